@@ -1,0 +1,71 @@
+package nn
+
+import "golang.org/x/sys/cpu"
+
+var hasAssembly = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+
+const tileCols = 16
+
+// strides tells a tile kernel, in bytes, how far apart its operands' cells lie.
+type strides struct {
+	depth, aRow, aCol, row, startRow int
+}
+
+// multiplyAssembly computes the columns that fill whole tiles and returns their number.
+func multiplyAssembly(p *product) int {
+	rows, cols := p.c.Rows, p.c.Cols
+	whole := cols - cols%tileCols
+	s := strides{depth: p.b.Rows, aRow: 4 * p.aRow, aCol: 4 * p.aCol, row: 4 * cols, startRow: 4 * p.startRow}
+	for i := 0; i < rows; {
+		height := 1
+		switch {
+		case rows-i >= 6:
+			height = 6
+		case rows-i >= 3:
+			height = 3
+		}
+		for j := 0; j < whole; j += tileCols {
+			c, start, a, b := &p.c.Data[i*cols+j], &p.start[i*p.startRow+j], &p.a[i*p.aRow], &p.b.Data[j]
+			switch height {
+			case 6:
+				tile6(c, start, a, b, &s)
+			case 3:
+				tile3(c, start, a, b, &s)
+			default:
+				tile1(c, start, a, b, &s)
+			}
+		}
+		i += height
+	}
+	return whole
+}
+
+//go:noescape
+func tile6(c, start, a, b *float32, s *strides)
+
+//go:noescape
+func tile3(c, start, a, b *float32, s *strides)
+
+//go:noescape
+func tile1(c, start, a, b *float32, s *strides)
+
+//go:noescape
+func logisticAssembly(x []float32, slope, gain, shift float32)
+
+//go:noescape
+func expAssembly(x []float32)
+
+//go:noescape
+func sinTurnsAssembly(x []float32)
+
+//go:noescape
+func maskAssembly(dy, y []float32)
+
+//go:noescape
+func blendAssembly(y, x []float32, keep, take float32)
+
+//go:noescape
+func addTimesAssembly(y, a, b []float32)
+
+//go:noescape
+func adamAssembly(weights, grad, mean, square []float32, s *adamStep)

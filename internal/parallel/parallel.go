@@ -1,0 +1,24 @@
+// Package parallel spreads numbered jobs over the cores.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// For calls job(0) to job(n-1), each once, and returns when all have.
+func For(n int, job func(i int)) {
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			job(i)
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}
