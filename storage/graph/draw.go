@@ -1,0 +1,102 @@
+package graph
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Urn draws from a node's past with probability ∝ exp(α·time), leaving out
+// dropped events. A draw takes O(log degree) unless most of the weight is dropped.
+type Urn struct {
+	Past
+	// older is the chance that a draw falls in the whole chunks.
+	older float64
+	// visible is a stand-in chunk of the events that are not dropped, built
+	// once rejection has failed.
+	visible []Edge
+	scanned bool
+}
+
+// Fill loads the urn with the past of a node.
+func (u *Urn) Fill(past Past) {
+	u.Past, u.older, u.scanned = past, 0, false
+	if past.whole > 0 {
+		newest, before := &past.run[len(past.run)-1], &past.line.links[past.whole-1]
+		lead := float64(newest.mass) - (before.total - past.index.fade(newest.Time-before.last.Time))
+		u.older = 1 / (1 + math.Exp(min(lead, 700)))
+	}
+}
+
+// Draw returns an event, or nil if there is none. It is valid until the next Fill.
+func (u *Urn) Draw(rng *rand.Rand) *Edge {
+	const tries = 12
+	if len(u.run) == 0 {
+		return nil
+	}
+	if !u.scanned {
+		for range tries {
+			if e := u.drawAny(rng); !u.index.marks.hides(e.Seq, u.asOf) {
+				return e
+			}
+		}
+		u.scan()
+	}
+	if len(u.visible) == 0 {
+		return nil
+	}
+	return u.index.drawFrom(u.visible, rng)
+}
+
+func (u *Urn) drawAny(rng *rand.Rand) *Edge {
+	if u.older == 0 || rng.Float64() >= u.older {
+		return u.index.drawFrom(u.run, rng)
+	}
+	links := u.line.links[:u.whole]
+	newest := &links[len(links)-1]
+	target := newest.total - rng.ExpFloat64()
+	low, high := 0, len(links)-1
+	for low < high {
+		middle := int(uint(low+high) >> 1)
+		if l := &links[middle]; l.total-u.index.fade(newest.last.Time-l.last.Time) < target {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return u.index.drawFrom(u.index.edgesOf(links[low].chunk), rng)
+}
+
+// drawFrom inverts the running sum of weights. In logarithms, a uniform share
+// of the sum is the sum less an exponential variate.
+func (ix *Index) drawFrom(edges []Edge, rng *rand.Rand) *Edge {
+	low, high := 0, len(edges)-1
+	newest := &edges[high]
+	target := float64(newest.mass) - rng.ExpFloat64()
+	for low < high {
+		middle := int(uint(low+high) >> 1)
+		if e := &edges[middle]; float64(e.mass)-ix.fade(newest.Time-e.Time) < target {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return &edges[low]
+}
+
+// scan collects the visible events, back to where their weight is lost in rounding.
+func (u *Urn) scan() {
+	const negligible = 50
+	u.visible, u.scanned = u.visible[:0], true
+	for i := u.Len() - 1; i >= 0; i-- {
+		e := u.At(i)
+		if len(u.visible) > 0 && u.index.fade(u.visible[0].Time-e.Time) > negligible {
+			break
+		}
+		if !u.index.marks.hides(e.Seq, u.asOf) {
+			u.visible = append(u.visible, *e)
+		}
+	}
+	slices.Reverse(u.visible)
+	u.index.weigh(nodeOwner(0), u.visible, 0)
+}

@@ -1,0 +1,64 @@
+package graph
+
+import "math"
+
+// Feature is one cell of a sparse vector.
+type Feature struct {
+	Index uint32
+	Value float32
+}
+
+// Portrait squeezes a node's features into a fixed size. The first indexes keep
+// their own cells, and higher ones are hashed in with random signs.
+type Portrait [32]float32
+
+// NewPortrait returns the summary of a node's features that the link model sees.
+func NewPortrait(features []Feature) *Portrait {
+	var sums [len(Portrait{})]float64
+	for _, f := range features {
+		cell, sign := uint64(f.Index), 1.0
+		if cell >= uint64(len(sums)) {
+			hash := Mix(cell)
+			cell, sign = hash>>8%uint64(len(sums)), float64(hash&2)-1
+		}
+		sums[cell] += sign * float64(f.Value)
+	}
+	var p Portrait
+	for i, x := range sums {
+		p[i] = float32(squash(x)) / 64
+	}
+	return &p
+}
+
+// Likeness returns the cosine of two portraits, or 0 if either is missing.
+func (p *Portrait) Likeness(q *Portrait) float32 {
+	if p == nil || q == nil {
+		return 0
+	}
+	var pq, pp, qq float32
+	for i, x := range p {
+		pq, pp, qq = pq+x*q[i], pp+x*x, qq+q[i]*q[i]
+	}
+	return pq / float32(math.Sqrt(float64(pp*qq))+1e-9)
+}
+
+// Fill writes as many cells as dst takes, folding the rest onto them. A missing portrait gives zeros.
+func (p *Portrait) Fill(dst []float32) {
+	clear(dst)
+	if p != nil {
+		for i, x := range p {
+			dst[i%len(dst)] += x
+		}
+	}
+}
+
+// Describe gives a node its portrait in this view.
+func (v View) Describe(n NodeID, p *Portrait) { v.census.portraits[n] = p }
+
+// Portrait returns the node's portrait, or nil.
+func (v View) Portrait(n NodeID) *Portrait {
+	if len(v.census.portraits) == 0 {
+		return nil
+	}
+	return v.census.portraits[n]
+}

@@ -1,0 +1,140 @@
+package graph
+
+import "sort"
+
+// Timeline is the events of a node, a pair or the stream, oldest first and
+// dropped ones included. It is valid until the index changes.
+type Timeline struct {
+	index *Index
+	line  *timeline
+}
+
+// Len returns the number of events.
+func (l Timeline) Len() int { return l.line.sealed() + len(l.line.tail) }
+
+// At returns event i, which the caller must not change.
+func (l Timeline) At(i int) *Edge {
+	edges, start := l.runAround(i)
+	return &edges[i-start]
+}
+
+// runAround returns the chunk or tail that holds event i, and its first position.
+func (l Timeline) runAround(i int) (edges []Edge, start int) {
+	if sealed := l.line.sealed(); i >= sealed {
+		return l.line.tail, sealed
+	}
+	links := l.line.links
+	c := min(i/chunkSize, len(links)-1)
+	if links[c].end-links[c].size > i { // late events have made some chunks longer
+		c = sort.Search(c, func(c int) bool { return links[c].end > i })
+	}
+	return l.index.edgesOf(links[c].chunk), links[c].end - links[c].size
+}
+
+// AppendRange appends those of events [from, to) that exist.
+func (l Timeline) AppendRange(dst []Edge, from, to int) []Edge {
+	for from, to = max(from, 0), min(to, l.Len()); from < to; {
+		edges, start := l.runAround(from)
+		dst = append(dst, edges[from-start:min(len(edges), to-start)]...)
+		from = start + len(edges)
+	}
+	return dst
+}
+
+func (l Timeline) startsAfter(t Time) bool { return l.Len() == 0 || l.At(0).Time > t }
+
+// Past is the part of a timeline that is strictly before some time.
+type Past struct {
+	Timeline
+	asOf Time
+	// The past is the first whole chunks, then run, which is empty only if all is.
+	whole int
+	run   []Edge
+}
+
+// Before returns what a read at t sees.
+func (l Timeline) Before(t Time) Past {
+	links, tail := l.line.links, l.line.tail
+	if len(tail) > 0 && tail[0].Time < t {
+		return Past{l, t, len(links), tail[:countBefore(tail, t)]}
+	}
+	c, high := 0, len(links)
+	for c < high {
+		if middle := int(uint(c+high) >> 1); links[middle].last.Time < t {
+			c = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if c < len(links) {
+		edges := l.index.edgesOf(links[c].chunk)
+		if n := countBefore(edges, t); n > 0 {
+			return Past{l, t, c, edges[:n]}
+		}
+	}
+	if c == 0 {
+		return Past{Timeline: l, asOf: t}
+	}
+	return Past{l, t, c - 1, l.index.edgesOf(links[c-1].chunk)}
+}
+
+// Len returns the number of events, dropped ones included.
+func (p *Past) Len() int {
+	if p.whole == 0 {
+		return len(p.run)
+	}
+	return p.line.links[p.whole-1].end + len(p.run)
+}
+
+// AppendRecent appends up to n events that are not dropped, newest first. To
+// bound its cost it gives up after about eight dropped events for each wanted.
+// The caller must not change them.
+func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
+	marks, patience := &p.index.marks, 8*n
+	for run, c := p.run, p.whole; ; c-- {
+		for i := len(run) - 1; i >= 0 && n > 0; i-- {
+			if marks.hides(run[i].Seq, p.asOf) {
+				patience--
+				continue
+			}
+			dst = append(dst, &run[i])
+			n--
+		}
+		if c == 0 || n == 0 || patience < 0 {
+			return dst
+		}
+		run = p.index.edgesOf(p.line.links[c-1].chunk)
+	}
+}
+
+// JudgedAt returns the same events under the verdicts decided before t.
+func (p Past) JudgedAt(t Time) Past {
+	p.asOf = t
+	return p
+}
+
+// Last returns the time of the newest event, dropped or not, if there is one.
+func (p Past) Last() (Time, bool) {
+	if len(p.run) == 0 {
+		return 0, false
+	}
+	return p.run[len(p.run)-1].Time, true
+}
+
+// Count returns the number of events before t, dropped ones included.
+func (l Timeline) Count(t Time) int {
+	past := l.Before(t)
+	return past.Len()
+}
+
+// Occurs reports whether the pair has an event, dropped or not, from one time
+// to another, both included. Direction counts unless the graph is undirected.
+func (v View) Occurs(p Pair, from, to Time) bool {
+	line := v.Pair(p)
+	for i := line.Count(from); i < line.Len() && line.At(i).Time <= to; i++ {
+		if v.Undirected() || line.At(i).Src == p.Src {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,80 @@
+package graph
+
+// Verdict says what the denoiser makes of an event, or of a pair that it infers.
+// The values are stored on disk.
+type Verdict uint8
+
+// The verdicts. Add and Withdraw are about inferred pairs; the rest, events.
+const (
+	Unjudged Verdict = iota
+	Keep
+	Hold
+	Drop
+	Add
+	Withdraw
+)
+
+func (v Verdict) String() string {
+	return [...]string{"unjudged", "keep", "hold", "drop", "add", "withdraw"}[v]
+}
+
+// OnEvent reports whether the verdict is about an observed event.
+func (v Verdict) OnEvent() bool { return v == Keep || v == Hold || v == Drop }
+
+// Reason says why a verdict was given. The values are stored on disk.
+type Reason uint8
+
+// The reasons.
+const (
+	Established Reason = iota
+	TooEarly
+	Doubtful
+	Repeated
+	LooksReal
+	AgentKept
+	LooksRandom
+	LooksMisdirected
+	LooksSprayed
+	Restored
+	Likely
+	Expired
+	Observed
+	SelfLoop
+)
+
+var reasons = [...]string{
+	Established:      "these two nodes have met before",
+	TooEarly:         "too few events so far to tell noise from real links",
+	Doubtful:         "a new pair: waiting to see what its nodes do next",
+	Repeated:         "the pair went on to meet several times",
+	LooksReal:        "fits what its nodes did before and after",
+	AgentKept:        "may be noise, but not surely enough to drop",
+	LooksRandom:      "looks like a link between two nodes picked at random",
+	LooksMisdirected: "looks like a stray link from an active node to a popular one",
+	LooksSprayed:     "looks like one of many links sprayed by one node",
+	Restored:         "restored: the pair met again and proved real",
+	Likely:           "not seen, but likely to occur soon",
+	Expired:          "no longer likely",
+	Observed:         "the pair has now been observed",
+	SelfLoop:         "a node's link to itself is not judged",
+}
+
+func (r Reason) String() string { return reasons[r] }
+
+// Decision is one verdict, with all that is needed to apply it again.
+type Decision struct {
+	// Event is the event judged; it is 0 for an inferred pair.
+	Event Seq
+	Pair
+	// Time is the event's time, or when the pair was inferred.
+	Time    Time
+	Verdict Verdict
+	Reason  Reason
+	// Noise is the probability that the event is not real.
+	Noise float32
+	// Revision counts the event's verdicts from 1. The highest stands.
+	Revision uint8
+	// Cause is the log record whose turn it was, and Decided the stream's clock then.
+	Cause   Seq
+	Decided Time
+}
