@@ -1,0 +1,83 @@
+// Package cawn is the CAW-N network, which scores a pair of nodes from the
+// anonymised causal walks that leave its two ends.
+//
+// A step is encoded by its node's position counts, the time since the step
+// before, and any edge and node features. A GRU reads each walk, the walks are
+// pooled by their mean or by self-attention, and an MLP gives a logit from the
+// result and any further inputs that the caller sets beside it.
+//
+// A [Network] is read-only and may be shared. A [Pass] belongs to one goroutine.
+package cawn
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+)
+
+// Pool is a way to merge the walks' encodings.
+type Pool string
+
+// The pools.
+const (
+	Mean      Pool = "mean"
+	Attention Pool = "attention"
+)
+
+// Shape sizes a network.
+type Shape struct {
+	// Walks is M, the number from each end; Hops is m, their greatest length.
+	Walks int  `json:"walks"`
+	Hops  int  `json:"hops"`
+	Width int  `json:"width"`
+	Pool  Pool `json:"pool"`
+}
+
+// Validate names the setting that is out of range, if one is.
+func (s Shape) Validate() error {
+	for _, limit := range []struct {
+		flag             string
+		value, low, high int
+	}{{"walks", s.Walks, 1, 512}, {"hops", s.Hops, 1, 8}, {"width", s.Width, 4, 512}} {
+		if limit.value < limit.low || limit.value > limit.high {
+			return fmt.Errorf("--%s is %d; give a number from %d to %d", limit.flag, limit.value, limit.low, limit.high)
+		}
+	}
+	if s.Pool != Mean && s.Pool != Attention {
+		return fmt.Errorf("--pool is %q; give %s or %s", s.Pool, Mean, Attention)
+	}
+	return nil
+}
+
+// A step's input is its role's code, then these.
+const (
+	timeCells     = 16
+	portraitCells = 6
+	extraCells    = graph.TraitCount + 2 + portraitCells
+	headWidth     = 64
+)
+
+// Network addresses CAW-N's layers within a set of weights.
+type Network struct {
+	Shape
+	position  nn.MLP
+	time      nn.Fourier
+	gru       nn.GRU
+	attention nn.Attention
+	head      nn.MLP
+}
+
+// New adds a network to p. Its head takes that many further inputs beside the walks.
+func New(p *nn.Params, rng *rand.Rand, shape Shape, beside int) *Network {
+	n := &Network{Shape: shape}
+	n.position = nn.NewMLP(p, rng, shape.Hops+1, shape.Width, shape.Width)
+	n.time = nn.NewFourier(p, timeCells/2, 0.1, 2)
+	n.gru = nn.NewGRU(p, rng, shape.Width+timeCells+extraCells, shape.Width)
+	if shape.Pool == Attention {
+		n.attention = nn.NewAttention(p, rng, shape.Width)
+	}
+	n.head = nn.NewMLP(p, rng, shape.Width+beside, headWidth, 1)
+	return n
+}

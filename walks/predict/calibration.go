@@ -1,0 +1,64 @@
+package predict
+
+import (
+	"math"
+
+	"corvid/storage/graph"
+)
+
+// Horizon is the number of events, over the whole stream, that a score looks ahead.
+const Horizon = 1000
+
+// Calibration turns a logit into the probability that the pair occurs within
+// Horizon events. Its slope is positive, so it never changes an order.
+type Calibration struct{ Slope, Shift float64 }
+
+func (c Calibration) probability(logit float64) float64 {
+	return 1 / (1 + math.Exp(-c.Slope*logit-c.Shift))
+}
+
+// Probe is a link that was predicted, and whether it came about.
+type Probe struct {
+	Logit    float32
+	Occurred bool
+}
+
+const probesKept = 3000
+
+// probe asks for a recently active node's links as of Horizon events ago, sees
+// which have come about since, and refits the calibration.
+func (l *Learner) probe(view graph.View) {
+	stream := view.Stream()
+	newest := stream.Len() - 1 - Horizon
+	if newest < firstLesson {
+		return
+	}
+	n := l.lane(view, 0, uint64(l.model.History.Steps), uint64(l.model.Walks.Steps))
+	at := newest - n.rng.IntN(min(newest, 4*Horizon))
+	t, end := stream.At(at).Time, stream.At(at+Horizon).Time
+	n.gather(Query{Node: stream.At(at - 1 - n.rng.IntN(min(at, 4*Horizon))).Src, Time: t, Links: [...]Links{Any, New}[n.rng.IntN(2)]})
+	n.rankByModel(10, l.model.Settings.UseWalks)
+	for _, r := range n.ranked[:min(10, len(n.ranked))] {
+		l.Probes = append(l.Probes, Probe{float32(r.score), view.Occurs(n.candidates.pair(r.node), t, end)})
+	}
+	l.Probes = l.Probes[max(0, len(l.Probes)-probesKept):]
+	l.model.Calibration.improve(l.Probes)
+}
+
+// improve takes one damped Newton step of logistic regression.
+func (c *Calibration) improve(probes []Probe) {
+	const damping = 5
+	var dSlope, dShift, xw float64
+	xx, w := float64(damping), float64(damping)
+	for _, probe := range probes {
+		x := float64(probe.Logit)
+		p := c.probability(x)
+		miss, weight := p-float64(flag(probe.Occurred)), p*(1-p)
+		dSlope, dShift = dSlope+miss*x, dShift+miss
+		xx, xw, w = xx+weight*x*x, xw+weight*x, w+weight
+	}
+	determinant := xx*w - xw*xw
+	slope, shift := (w*dSlope-xw*dShift)/determinant, (xx*dShift-xw*dSlope)/determinant
+	stride := 1 / max(1, 4*math.Abs(slope), math.Abs(shift))
+	c.Slope, c.Shift = min(max(c.Slope-stride*slope, 0.1), 3), c.Shift-stride*shift
+}

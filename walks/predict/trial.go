@@ -1,0 +1,157 @@
+package predict
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+
+	"corvid/storage/graph"
+)
+
+// Methods names the model and the rules that it is compared with.
+var Methods = [...]string{"model", "recency", "edgebank", "popularity", "common neighbours"}
+
+var methodRules = [len(Methods)]rule{nil, recency, edgeBank, popularity, commonNeighbours}
+
+// Trial is how each method did on one real event, from the events before it.
+type Trial struct {
+	// First is set for a first-time link, and Unseen if an end is new to the model.
+	First, Unseen bool
+	// Scores holds each method's score for the event, for the same source with
+	// a random destination, and for a pair that has met before.
+	Scores [len(Methods)][3]float64
+	// Listable is set if a list could have held the event: its ends are distinct and known.
+	Listable bool
+	// Any is the list of all links. Own is the list of the event's class alone.
+	Any, Own Listing
+}
+
+// Listing is where each method put the real destination among the candidates.
+type Listing struct {
+	Candidate bool
+	// Ranks count from 1, with ties counting half. It is 0 when there is no rank.
+	Ranks [len(Methods)]float32
+}
+
+// ReciprocalRank returns 1/rank within the top ten, and 0 outside it.
+func (l *Listing) ReciprocalRank(method int) float64 {
+	if rank := l.Ranks[method]; rank > 0 && rank <= 10 {
+		return 1 / float64(rank)
+	}
+	return 0
+}
+
+// Try puts one event on trial. The seed chooses its negatives.
+func (s *Scorer) Try(p graph.Pair, t graph.Time, seed uint64) Trial {
+	s.asker.set(s.view, p.Src, t, s.model.Tempo.Unit)
+	known := s.view.Knows(p.Src, t) && s.view.Knows(p.Dst, t)
+	trial := Trial{First: !s.asker.hasMet(p.Dst), Unseen: !known, Listable: known && p.Src != p.Dst}
+	for i, pair := range s.rivals(p, t, rand.New(rand.NewPCG(seed, uint64(t)))) {
+		trial.Scores[0][i] = s.Logit(pair, t)
+		f := s.describe(s.from(pair.Src, t), pair.Dst)
+		for method := 1; method < len(Methods); method++ {
+			trial.Scores[method][i] = methodRules[method](&f, t, s.model.Tempo.Unit)
+		}
+	}
+	if trial.Listable {
+		own := Repeat
+		if trial.First {
+			own = New
+		}
+		trial.Own, trial.Any = s.list(p, t, own), s.list(p, t, Any)
+	}
+	return trial
+}
+
+// rivals returns the pair, its source with a random destination, and a random
+// pair from the past, each pair there being as likely as any other.
+func (s *Scorer) rivals(p graph.Pair, t graph.Time, rng *rand.Rand) [3]graph.Pair {
+	rivals := [3]graph.Pair{p, {Src: p.Src, Dst: graph.NoNode}, {Src: p.Src, Dst: graph.NoNode}}
+	if targets := s.view.Targets(t); targets.Len() > 0 {
+		rivals[1].Dst = targets.At(rng.IntN(targets.Len()))
+	}
+	stream := &s.asker.stream
+	for try := 0; try < 256 && stream.Len() > 0; try++ {
+		if e := stream.At(rng.IntN(stream.Len())); e.Pair() != p {
+			if rivals[2] = e.Pair(); e.First {
+				break
+			}
+		}
+	}
+	return rivals
+}
+
+func (s *Scorer) list(p graph.Pair, t graph.Time, links Links) Listing {
+	s.gather(Query{Node: p.Src, Time: t, K: 10, Links: links})
+	listing := Listing{Candidate: s.candidates.Find(p.Dst) >= 0 && !s.candidates.reversed}
+	// A rule is not held to our candidates: it scores the real node wherever it is.
+	var cells [pairCells]float32
+	truth := s.asker.describe(cells[:], p.Dst)
+	for method := 1; method < len(Methods); method++ {
+		r := methodRules[method]
+		for i := range s.ranked {
+			s.ranked[i].score = r(&s.ranked[i].facts, t, s.model.Tempo.Unit)
+		}
+		if score := r(&truth, t, s.model.Tempo.Unit); score > 0 {
+			listing.Ranks[method] = s.rankOf(p.Dst, score)
+		}
+	}
+	if listing.Candidate {
+		s.rankByModel(shortlist, s.model.Settings.UseWalks)
+		for _, r := range s.ranked {
+			if r.node == p.Dst {
+				listing.Ranks[0] = s.rankOf(p.Dst, r.score)
+			}
+		}
+	}
+	return listing
+}
+
+func (s *Scorer) rankOf(v graph.NodeID, score float64) float32 {
+	rank := float32(1)
+	for i := range s.ranked {
+		if r := &s.ranked[i]; r.node != v {
+			rank += flag(r.score > score) + flag(r.score == score)/2
+		}
+	}
+	return rank
+}
+
+const trialsKept = 1000
+
+// try puts a live event on trial, and reviews whether the model should answer.
+func (l *Learner) try(view graph.View, e *graph.Edge) {
+	trial := l.lane(view, 0).Try(e.Pair(), e.Time, graph.Mix(l.model.seed, uint64(l.Seen)))
+	l.Trials = append(l.Trials[max(0, len(l.Trials)+1-trialsKept):], trial)
+	if l.Frozen {
+		return
+	}
+	// The model takes over with a lead of one standard error, and gives way only when two behind.
+	lead, standardError, enough := leadOverRecency(l.Trials)
+	if enough && lead > standardError {
+		l.model.Trusted = true
+	} else if enough && lead < -2*standardError {
+		l.model.Trusted = false
+	}
+}
+
+// leadOverRecency compares the latest trials by reciprocal rank, in both lists,
+// and by whether the event outscored its two negatives.
+func leadOverRecency(trials []Trial) (lead, standardError float64, enough bool) {
+	const least, most = 50, 300
+	var n, sum, squares float64
+	for i := len(trials) - 1; i >= 0 && n < most; i-- {
+		if t := &trials[i]; t.Listable {
+			d := t.Any.ReciprocalRank(0) - t.Any.ReciprocalRank(1) + t.Own.ReciprocalRank(0) - t.Own.ReciprocalRank(1) + t.wins(0) - t.wins(1)
+			n, sum, squares = n+1, sum+d, squares+d*d
+		}
+	}
+	lead = sum / n
+	return lead, math.Sqrt(max(0, squares/n-lead*lead) / n), n >= least
+}
+
+// wins is the share of its two negatives that the event outscored.
+func (t *Trial) wins(method int) float64 {
+	scores := t.Scores[method]
+	return float64(2+cmp.Compare(scores[0], scores[1])+cmp.Compare(scores[0], scores[2])) / 4
+}

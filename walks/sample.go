@@ -1,0 +1,109 @@
+// Package walks samples causal walks, which run backward in time, and
+// anonymises them.
+//
+// A hop from node w at time tp picks one of w's events before tp, in either
+// direction, with probability ∝ exp(α(t − tp)), and moves to its other end and
+// its time. Dropped events are never picked. One view, start and seed give one
+// set of walks.
+//
+// A [Sampler] belongs to one goroutine; many may share a view.
+package walks
+
+import (
+	"math/rand/v2"
+
+	"corvid/storage/graph"
+)
+
+// Step is one position that some walks of a set reached by the same events.
+type Step struct {
+	Node graph.NodeID
+	Time graph.Time
+	// Parent is the index of the step before, or -1 at the start.
+	Parent int32
+	// Walks counts the walks that pass through here, and Ends those that stop here.
+	Walks, Ends int32
+	// Along is set if the hop went from the event's source to its destination.
+	Along  bool
+	Event  graph.Seq
+	Traits graph.Traits
+	// Portrait is the node's, if it has features.
+	Portrait *graph.Portrait
+}
+
+// Set is the walks from one start, merged into a tree so that a shared prefix
+// is stored, and later encoded, once.
+type Set struct {
+	Steps []Step
+	// Steps[Levels[i]:Levels[i+1]] are those at position i.
+	Levels []int
+}
+
+// Level returns the steps at one position.
+func (s *Set) Level(i int) []Step { return s.Steps[s.Levels[i]:s.Levels[i+1]] }
+
+// Path returns the indexes of the steps from the start to the given one.
+func (s *Set) Path(step int) []int {
+	if step < 0 {
+		return nil
+	}
+	return append(s.Path(int(s.Steps[step].Parent)), step)
+}
+
+// Sampler draws sets of walks. Its zero value needs only the first three fields.
+type Sampler struct {
+	// Walks is M, the number in a set; Hops is m, their greatest length.
+	Walks, Hops int
+	Seed        uint64
+
+	source rand.PCG
+	rng    *rand.Rand
+	urn    graph.Urn
+}
+
+// Sample fills set with walks that leave start at time t. They depend on the
+// node's name, not its number. It does not allocate once set has grown.
+func (s *Sampler) Sample(set *Set, view graph.View, start graph.NodeID, t graph.Time) {
+	if s.rng == nil {
+		s.rng = rand.New(&s.source)
+	}
+	s.source.Seed(graph.Mix(s.Seed, view.Names().Hash(start)), graph.Mix(uint64(t)))
+	set.Steps = append(set.Steps[:0], Step{Node: start, Time: t, Parent: -1, Walks: int32(s.Walks), Ends: int32(s.Walks)})
+	set.Levels = append(set.Levels[:0], 0, 1)
+	for hop := range s.Hops {
+		for parent := set.Levels[hop]; parent < set.Levels[hop+1]; parent++ {
+			from := set.Steps[parent]
+			// Verdicts count as of the query's time, not of the earlier times that hops reach.
+			s.urn.Fill(view.Node(from.Node).Before(from.Time).JudgedAt(t))
+			s.extend(set, parent)
+		}
+		set.Levels = append(set.Levels, len(set.Steps))
+	}
+	for i := range set.Steps {
+		set.Steps[i].Portrait = view.Portrait(set.Steps[i].Node)
+	}
+}
+
+// extend moves every walk at a step one hop on.
+func (s *Sampler) extend(set *Set, parent int) {
+	from, siblings := set.Steps[parent], len(set.Steps)
+	for range from.Walks {
+		e := s.urn.Draw(s.rng)
+		if e == nil {
+			return
+		}
+		at := siblings
+		for at < len(set.Steps) && set.Steps[at].Event != e.Seq {
+			at++
+		}
+		if at == len(set.Steps) {
+			set.Steps = append(set.Steps, Step{
+				Node: e.Other(from.Node), Time: e.Time, Parent: int32(parent),
+				Along: e.Src == from.Node, Event: e.Seq, Traits: e.Traits,
+			})
+		}
+		set.Steps[at].Walks++
+		set.Steps[at].Ends++
+		set.Steps[parent].Ends--
+	}
+}
