@@ -1,0 +1,63 @@
+package denoise
+
+import (
+	"slices"
+
+	"corvid/storage/graph"
+)
+
+const (
+	// addMargin is how clearly the agent must prefer an absent edge to leaving it out.
+	addMargin = 0.05
+	// At most one inferred pair stands for this many observed ones.
+	observedPerInferred = 20
+)
+
+// infer withdraws inferred pairs that did not come about, and now and then
+// offers the agent the likeliest new link of the node that has just acted.
+func (d *Denoiser) infer(e *graph.Edge) {
+	const peak, young, floor = 1.0 / 16, 30_000, 1.0 / 512
+	d.expireInferences()
+	length := d.view.Stream().Len()
+	if d.practice.HunchDue += max(floor, peak*min(1, young/float64(length))); d.practice.HunchDue < 1 {
+		return
+	}
+	d.practice.HunchDue--
+	to, probability, found := d.hunch(e.Src, d.view.Clock()+1)
+	if !found {
+		return
+	}
+	option := hunchOption(to, probability)
+	d.explore(e.Src, option)
+	d.agent.Learn(d.rng)
+
+	p := d.view.Oriented(graph.Pair{Src: e.Src, Dst: to})
+	room := (d.Ledger.Totals.Inferred+1)*observedPerInferred <= d.Ledger.Totals.Observed
+	if room && !d.Ledger.Standing(p).Inferred && d.config.Judge != Threshold && d.agent.Updates() >= apprenticeship && d.value(e.Src, option) > addMargin {
+		d.decide(graph.Decision{Pair: p, Time: d.view.Clock()}, graph.Add, graph.Likely, float32(1-probability))
+	}
+}
+
+// expireInferences gives an inferred pair the task's horizon to occur, and then the time to be judged.
+func (d *Denoiser) expireInferences() {
+	for list := &d.docket.inferred; len(*list) > 0; *list = (*list)[1:] {
+		added := &(*list)[0]
+		if s := d.Ledger.Standing(added.Pair); s.Inferred && s.InferredAt == added.Time {
+			if int(d.cause-added.Cause) < taskHorizon+d.Hindsight() {
+				return
+			}
+			d.retireInference(added.Pair, graph.Expired)
+		}
+	}
+}
+
+// retireInference withdraws the pair if it is inferred, and not already withdrawn this turn.
+func (d *Denoiser) retireInference(p graph.Pair, reason graph.Reason) {
+	if d.Ledger.Totals.Inferred == 0 {
+		return
+	}
+	if s := d.Ledger.Standing(p); s.Inferred && !slices.Contains(d.withdrawn, p) {
+		d.withdrawn = append(d.withdrawn, p)
+		d.decide(graph.Decision{Pair: p, Time: s.InferredAt}, graph.Withdraw, reason, 0)
+	}
+}

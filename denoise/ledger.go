@@ -1,0 +1,196 @@
+package denoise
+
+import (
+	"fmt"
+	"slices"
+
+	"corvid/storage/graph"
+)
+
+// Ledger is the standing of every directed pair. Its clean view is the clean graph.
+type Ledger struct {
+	standings map[graph.Pair]*Standing
+	// out and in list the other ends of each node's pairs, in no order.
+	out, in [][]graph.NodeID
+	// partners lists, in the order they were first kept, the nodes that each has a kept event with.
+	partners [][]graph.NodeID
+
+	Totals Totals
+}
+
+// Totals counts events by their standing verdict, and pairs in the clean graph by their origin.
+type Totals struct {
+	Kept     int `json:"kept"`
+	Held     int `json:"held"`
+	Dropped  int `json:"dropped"`
+	Restored int `json:"restored" doc:"Kept events that had been dropped"`
+	Observed int `json:"observed_pairs"`
+	Inferred int `json:"inferred_pairs"`
+}
+
+// Standing is what has become of one pair's events.
+type Standing struct {
+	Raw, Kept     Tally
+	Held, Dropped uint32
+	// Inferred is set while the pair is in the clean graph without a kept event, as of InferredAt.
+	Inferred   bool
+	InferredAt graph.Time
+}
+
+// Tally counts events and keeps the span of their times.
+type Tally struct {
+	Count       uint32
+	First, Last graph.Time
+}
+
+func (t *Tally) add(at graph.Time) {
+	if t.Count++; t.Count == 1 {
+		t.First, t.Last = at, at
+	}
+	t.First, t.Last = min(t.First, at), max(t.Last, at)
+}
+
+// View is a choice of pairs.
+type View string
+
+// The views. Clean holds the pairs with a kept event, and inferred pairs.
+const (
+	Clean   View = "clean"
+	Raw     View = "raw"
+	Held    View = "held"
+	Dropped View = "dropped"
+)
+
+// In reports whether the pair belongs to a view, and with how many events.
+func (s *Standing) In(view View) (count uint32, in bool) {
+	switch view {
+	case Clean:
+		return s.Kept.Count, s.Kept.Count > 0 || s.Inferred
+	case Raw:
+		count = s.Raw.Count
+	case Held:
+		count = s.Held
+	case Dropped:
+		count = s.Dropped
+	default:
+		panic(fmt.Sprintf("denoise: no view %q", view))
+	}
+	return count, count > 0
+}
+
+// Standing returns a pair's standing, which is zero for an unknown pair.
+func (l *Ledger) Standing(p graph.Pair) Standing {
+	if s := l.standings[p]; s != nil {
+		return *s
+	}
+	return Standing{}
+}
+
+// Observe counts an event as soon as it is stored. No verdict depends on this.
+func (l *Ledger) Observe(e *graph.Edge) { l.open(e.Pair()).Raw.add(e.Time) }
+
+func (l *Ledger) open(p graph.Pair) *Standing {
+	s := l.standings[p]
+	if s == nil {
+		if l.standings == nil {
+			l.standings = map[graph.Pair]*Standing{}
+		}
+		for len(l.out) <= int(max(p.Src, p.Dst)) {
+			l.out, l.in, l.partners = append(l.out, nil), append(l.in, nil), append(l.partners, nil)
+		}
+		s = &Standing{}
+		l.standings[p] = s
+		l.out[p.Src], l.in[p.Dst] = append(l.out[p.Src], p.Dst), append(l.in[p.Dst], p.Src)
+	}
+	return s
+}
+
+// established reports whether the two nodes have a kept event, either way.
+func (l *Ledger) established(p graph.Pair) bool {
+	return l.Standing(p).Kept.Count > 0 || l.Standing(p.Reversed()).Kept.Count > 0
+}
+
+func (l *Ledger) partnersOf(v graph.NodeID) []graph.NodeID {
+	if int(v) >= len(l.partners) {
+		return nil
+	}
+	return l.partners[v]
+}
+
+// apply records a decision that replaces the verdict was.
+func (l *Ledger) apply(d *graph.Decision, was graph.Verdict) {
+	s := l.open(d.Pair)
+	if was == graph.Hold {
+		s.Held--
+		l.Totals.Held--
+	} else if was == graph.Drop {
+		s.Dropped--
+		l.Totals.Dropped--
+		l.Totals.Restored++
+	}
+	switch d.Verdict {
+	case graph.Keep:
+		l.keep(s, d)
+	case graph.Hold:
+		s.Held++
+		l.Totals.Held++
+	case graph.Drop:
+		s.Dropped++
+		l.Totals.Dropped++
+	case graph.Add:
+		s.Inferred, s.InferredAt = true, d.Time
+		l.Totals.Inferred++
+	case graph.Withdraw:
+		s.Inferred = false
+		l.Totals.Inferred--
+	}
+}
+
+func (l *Ledger) keep(s *Standing, d *graph.Decision) {
+	if s.Kept.Count == 0 {
+		l.Totals.Observed++
+		if d.Src != d.Dst && !l.established(d.Pair) {
+			l.partners[d.Src], l.partners[d.Dst] = append(l.partners[d.Src], d.Dst), append(l.partners[d.Dst], d.Src)
+		}
+	}
+	s.Kept.add(d.Time)
+	l.Totals.Kept++
+}
+
+// Page returns up to limit pairs of a view, in the order of their ids and
+// starting at from, and the pair that the next page starts at, if there is one.
+// Unless node is NoNode, only pairs with that end are listed.
+func (l *Ledger) Page(view View, node graph.NodeID, from graph.Pair, limit int) (pairs []graph.Pair, next graph.Pair, more bool) {
+	// take reports whether there is room for more.
+	take := func(src graph.NodeID, targets ...graph.NodeID) bool {
+		for _, dst := range targets {
+			p := graph.Pair{Src: src, Dst: dst}
+			if src < from.Src || src == from.Src && dst < from.Dst {
+				continue
+			}
+			if _, in := l.standings[p].In(view); in {
+				if len(pairs) == limit {
+					next, more = p, true
+					return false
+				}
+				pairs = append(pairs, p)
+			}
+		}
+		return true
+	}
+	switch {
+	case node == graph.NoNode:
+		for src := from.Src; int(src) < len(l.out) && take(src, sorted(l.out[src])...); {
+			src++
+		}
+	case int(node) < len(l.out):
+		for _, src := range slices.Compact(sorted(append(slices.Clip(l.in[node]), node))) {
+			if src == node && !take(src, sorted(l.out[src])...) || src != node && !take(src, node) {
+				break
+			}
+		}
+	}
+	return pairs, next, more
+}
+
+func sorted(nodes []graph.NodeID) []graph.NodeID { return slices.Sorted(slices.Values(nodes)) }
