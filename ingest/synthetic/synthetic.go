@@ -1,0 +1,111 @@
+// Package synthetic generates a social network's messages, with planted noise.
+//
+// People belong to circles. They answer messages, write to their contacts, and
+// meet new people through introductions. Noise joins two people at random.
+package synthetic
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"corvid/storage/graph"
+)
+
+// Network describes a stream.
+type Network struct {
+	Events, People int
+	// Noise is the share of events that are planted noise.
+	Noise float64
+	Seed  uint64
+}
+
+// Event is a generated event, with the truth about it.
+type Event struct {
+	graph.Event
+	Planted bool
+}
+
+const (
+	circleSize = 25
+	// start is the first instant of 2026.
+	start = graph.Time(1767225600e9)
+)
+
+var firstNames = [...]string{"ada", "bo", "cy", "di", "eli", "fay", "gus", "hal", "ida", "jo", "kit", "lou", "max", "ned", "oz", "pia", "quin", "rex", "sam", "tia", "uma", "vic", "wes", "yan", "zoe"}
+
+// Name returns a person's id: a first name, and the number of their circle.
+func Name(person int) string {
+	return fmt.Sprintf("%s%d", firstNames[person%circleSize], person/circleSize)
+}
+
+type generator struct {
+	Network
+	rng      *rand.Rand
+	contacts [][]int
+	// recent holds the latest real messages, as sender and recipient.
+	recent [][2]int
+}
+
+// Generate returns the events in order of time. One network gives one stream.
+func (n Network) Generate() []Event {
+	g := &generator{Network: n, rng: rand.New(rand.NewPCG(n.Seed, 3)), contacts: make([][]int, n.People)}
+	events := make([]Event, 0, n.Events)
+	for now := start; len(events) < n.Events; {
+		now += graph.Time(1+int(g.rng.ExpFloat64()*30)) * 1e9
+		src, dst, planted := g.rng.IntN(n.People), g.rng.IntN(n.People), g.rng.Float64() < n.Noise
+		if !planted {
+			src, dst = g.message()
+		}
+		if src == dst || planted && slices.Contains(g.contacts[src], dst) {
+			continue
+		}
+		if !planted {
+			g.record(src, dst)
+		}
+		events = append(events, Event{graph.Event{Src: graph.Node{Name: Name(src)}, Dst: graph.Node{Name: Name(dst)}, Time: now}, planted})
+	}
+	return events
+}
+
+func (g *generator) message() (src, dst int) {
+	// Some people write much more than others.
+	src = int(math.Pow(g.rng.Float64(), 1.5)*float64(g.People)) * 7919 % g.People
+	if len(g.recent) > 0 {
+		last := g.recent[len(g.recent)-1-int(math.Pow(g.rng.Float64(), 2)*float64(len(g.recent)))]
+		switch choice := g.rng.Float64(); {
+		case choice < 0.35:
+			return last[1], last[0]
+		case choice < 0.50:
+			return last[1], g.contactOf(last[0], last[1])
+		case choice < 0.65:
+			src = last[1]
+		}
+	}
+	if len(g.contacts[src]) > 0 && g.rng.Float64() < 0.85 {
+		return src, g.contacts[src][int(math.Pow(g.rng.Float64(), 2)*float64(len(g.contacts[src])))]
+	}
+	if g.rng.Float64() < 0.1 {
+		return src, (src + g.rng.IntN(4*circleSize)) % g.People
+	}
+	return src, min(g.People-1, src/circleSize*circleSize+g.rng.IntN(circleSize))
+}
+
+// contactOf returns whom a person introduces to another: their latest other contact.
+func (g *generator) contactOf(person, other int) int {
+	for _, contact := range slices.Backward(g.contacts[person]) {
+		if contact != other {
+			return contact
+		}
+	}
+	return person
+}
+
+func (g *generator) record(src, dst int) {
+	const conversations = 40
+	g.recent = append(g.recent[max(0, len(g.recent)-conversations):], [2]int{src, dst})
+	if !slices.Contains(g.contacts[src], dst) {
+		g.contacts[src], g.contacts[dst] = append(g.contacts[src], dst), append(g.contacts[dst], src)
+	}
+}
