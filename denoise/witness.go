@@ -190,7 +190,7 @@ func (w *witness) describeMeetings(cells []float32) {
 		}
 	}
 	cells[3], cells[4], cells[5], cells[6] = 3*size(forward), 3*size(back), 3*size(tied), 2*flag(forward+back > 0)
-	cells[7] = 2 * w.view.Portrait(c.Src).Likeness(w.view.Portrait(c.Dst))
+	cells[7] = 2 * w.view.Portrait(c.Src, graph.Never).Likeness(w.view.Portrait(c.Dst, graph.Never))
 }
 
 // describeEncounters writes the third nodes that both ends met around the claim.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,7 @@ func (p *Parser) Events(file io.Reader) ([]Item, error) {
 		if err != nil {
 			return nil, err
 		}
-		return p.JSONRecords(data, graph.Never)
+		return p.JSONRecords(data, graph.Never, math.MaxInt)
 	}
 	t, err := openTable(r, fieldNames[:fieldTime+1]...)
 	if err != nil {

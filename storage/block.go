@@ -20,7 +20,7 @@ const (
 	Event RecordKind = iota
 	// Quiet says that the stream had paused or ended, so held events are to be settled.
 	Quiet
-	// NodeFeatures gives node Src its features.
+	// NodeFeatures gives its Subject features.
 	NodeFeatures
 )
 
@@ -34,7 +34,9 @@ type Record struct {
 	// Partition and Offset place an event in the block's topic.
 	Partition int
 	Offset    int64
-	Cells     []graph.Feature
+	// Subject names the node that a record describes, which may have had no event yet.
+	Subject string
+	Cells   []graph.Feature
 }
 
 // Edge returns an event as the index takes it.
@@ -84,7 +86,7 @@ func (b *Block) encode() []byte {
 			e[start] |= flags
 			previous.Time, previous.Offset = r.Time, r.Offset
 		case NodeFeatures:
-			e.uint(uint64(r.Src))
+			e.string(r.Subject)
 			e.count(len(r.Cells))
 			for _, cell := range r.Cells {
 				e.uint(uint64(cell.Index))
@@ -166,7 +168,7 @@ func decodeBlock(d *decoder, last graph.Seq) *Block {
 			r.Details = d.details(first)
 			previous.Time, previous.Offset = r.Time, r.Offset
 		case NodeFeatures:
-			r.Src = graph.NodeID(d.uint())
+			r.Subject = d.string()
 			r.Cells = make([]graph.Feature, d.count())
 			for c := range r.Cells {
 				r.Cells[c] = graph.Feature{Index: uint32(d.uint()), Value: d.float32()}

@@ -81,7 +81,7 @@ func Open(dir string, options Options) (*Store, error) {
 }
 
 func openBadger(dir string, options Options) (*badger.DB, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := claim(dir); err != nil {
 		return nil, err
 	}
 	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!options.Scratch).
@@ -100,6 +100,27 @@ func openBadger(dir string, options Options) (*badger.DB, error) {
 			return nil, err
 		}
 	}
+}
+
+// claim creates a directory, or checks that it is empty or Badger's, which writes its lock first.
+func claim(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	stranger := ""
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case name == badger.ManifestFilename || name == "LOCK":
+			return nil
+		case name != "lost+found" && !strings.HasPrefix(name, "."):
+			stranger = name
+		}
+	}
+	if stranger != "" {
+		return fmt.Errorf("it holds other files, such as %q; give --data a new or empty directory", stranger)
+	}
+	return err
 }
 
 func (s *Store) identify(options Options) error {

@@ -80,7 +80,7 @@ func (s *Sampler) Sample(set *Set, view graph.View, start graph.NodeID, t graph.
 		set.Levels = append(set.Levels, len(set.Steps))
 	}
 	for i := range set.Steps {
-		set.Steps[i].Portrait = view.Portrait(set.Steps[i].Node)
+		set.Steps[i].Portrait = view.Portrait(set.Steps[i].Node, t)
 	}
 }
 

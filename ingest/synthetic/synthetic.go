@@ -29,8 +29,8 @@ type Event struct {
 
 const (
 	circleSize = 25
-	// start is the first instant of 2026.
-	start = graph.Time(1767225600e9)
+	// start is the first instant of 2020.
+	start = graph.Time(1577836800e9)
 )
 
 var firstNames = [...]string{"ada", "bo", "cy", "di", "eli", "fay", "gus", "hal", "ida", "jo", "kit", "lou", "max", "ned", "oz", "pia", "quin", "rex", "sam", "tia", "uma", "vic", "wes", "yan", "zoe"}

@@ -7,7 +7,7 @@ type census struct {
 	roles            []roles
 	sources, targets []debut
 	kinds            map[[2]Kind]Time
-	portraits        map[NodeID]*Portrait
+	portraits        map[string]*Portrait
 	// mixed is when some node had first been both a source and a target.
 	mixed Time
 	clock Time
@@ -22,7 +22,7 @@ type debut struct {
 }
 
 func newCensus() census {
-	return census{kinds: map[[2]Kind]Time{}, portraits: map[NodeID]*Portrait{}, mixed: Never, clock: MinTime}
+	return census{kinds: map[[2]Kind]Time{}, portraits: map[string]*Portrait{}, mixed: Never, clock: MinTime}
 }
 
 func (c *census) count(p Pair, t Time, names *Names) {

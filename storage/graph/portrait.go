@@ -52,13 +52,14 @@ func (p *Portrait) Fill(dst []float32) {
 	}
 }
 
-// Describe gives a node its portrait in this view.
-func (v View) Describe(n NodeID, p *Portrait) { v.census.portraits[n] = p }
+// Describe gives a node, which need not be known yet, its portrait in this view.
+func (v View) Describe(name string, p *Portrait) { v.census.portraits[name] = p }
 
-// Portrait returns the node's portrait, or nil.
-func (v View) Portrait(n NodeID) *Portrait {
-	if len(v.census.portraits) == 0 {
+// Portrait returns the node's portrait, or nil. A node with no event before t has
+// none, since having one would give away that it is about to appear.
+func (v View) Portrait(n NodeID, t Time) *Portrait {
+	if len(v.census.portraits) == 0 || !v.Knows(n, t) {
 		return nil
 	}
-	return v.census.portraits[n]
+	return v.census.portraits[v.Names().Name(n)]
 }

@@ -78,3 +78,11 @@ type Decision struct {
 	Cause   Seq
 	Decided Time
 }
+
+// ChangesCleanGraph reports whether the decision alters its pair's place in the clean graph.
+func (d *Decision) ChangesCleanGraph() bool { return d.Verdict != Hold && d.Verdict != Drop }
+
+// ChangesWalks reports whether the decision is about an event that has just arrived, been dropped or been restored.
+func (d *Decision) ChangesWalks() bool {
+	return d.Verdict.OnEvent() && (d.Revision == 1 || d.Verdict == Drop || d.Reason == Restored)
+}

@@ -57,7 +57,7 @@ func (a *vantage) describe(cells []float32, v graph.NodeID) facts {
 
 func (a *vantage) describeMeetings(cells []float32, v graph.NodeID, target *graph.Past, f *facts) {
 	clear(cells)
-	cells[0] = flag(v == a.node)
+	cells[0] = flag(v == a.node && a.past.Len() > 0)
 	past := a.view.Pair(graph.Pair{Src: a.node, Dst: v}).Before(a.t)
 	if f.meetings = past.Len(); f.meetings == 0 {
 		return
@@ -138,7 +138,7 @@ func (a *vantage) describeShared(cells []float32, v graph.NodeID, recent []*grap
 		cells[11], cells[12] = faint(a.reach[0][n]), faint(10*a.reach[1][n])
 	}
 	cells[13] = size(a.partners.Len())
-	cells[14] = 2 * a.view.Portrait(a.node).Likeness(a.view.Portrait(v))
+	cells[14] = 2 * a.view.Portrait(a.node, a.t).Likeness(a.view.Portrait(v, a.t))
 	if len(recent) > 0 && len(a.recent) > 0 {
 		gap := recent[0].Time - a.recent[0].Time
 		cells[15] = a.closeness(a.t - max(gap, -gap))

@@ -24,8 +24,13 @@ type course struct {
 	peak, young, floor float64
 }
 
-func (c course) rate(events int) float64 {
-	return max(c.floor, c.peak*min(1, c.young/float64(events)))
+// isDue adds one event's share of a turn to those owed, and takes a whole one if there is one.
+func (c course) isDue(owed *float64, events int) bool {
+	if *owed += max(c.floor, c.peak*min(1, c.young/float64(events))); *owed < 1 {
+		return false
+	}
+	*owed--
+	return true
 }
 
 // Rates are in batches, trials and probes for each event.
@@ -53,7 +58,7 @@ const (
 // Progress is the learner's own state, which a checkpoint saves beside the model's.
 type Progress struct {
 	// Due accumulates fractions of history batches, walks batches, trials and probes.
-	Due    [4]float64
+	Due    struct{ History, Walks, Trials, Probes float64 }
 	Seen   int
 	Trials []Trial
 	Probes []Probe
@@ -65,6 +70,8 @@ type Learner struct {
 	Progress
 	// Frozen stops all change to the model. Trials go on.
 	Frozen bool
+	// Unwatched skips the trials of a frozen model, which only report on it.
+	Unwatched bool
 
 	model *Model
 	lanes [lanes]*lane
@@ -83,8 +90,10 @@ func NewLearner(m *Model) *Learner {
 // put on trial is scored before anything is learned from it. Afterwards the
 // model's Alpha may have changed.
 func (l *Learner) Observe(view graph.View, e *graph.Edge) {
-	l.Seen++
-	if l.due(2, trialCourse, l.Seen) && l.Seen > firstLesson {
+	if l.Seen++; l.Frozen && l.Unwatched {
+		return
+	}
+	if trialCourse.isDue(&l.Due.Trials, l.Seen) && l.Seen > firstLesson {
 		l.try(view, e)
 	}
 	if l.Frozen {
@@ -97,27 +106,19 @@ func (l *Learner) Observe(view graph.View, e *graph.Edge) {
 		return
 	}
 	age := m.Events
-	if m.Settings.UseHistory && l.due(0, historyCourse, age) {
+	if m.Settings.UseHistory && historyCourse.isDue(&l.Due.History, age) {
 		l.historyStep(view, 1)
 	}
 	walks := walksCourse
 	if !m.Settings.UseHistory {
 		walks.peak *= 2
 	}
-	if m.Settings.UseWalks && l.due(1, walks, age) {
+	if m.Settings.UseWalks && walks.isDue(&l.Due.Walks, age) {
 		l.walksStep(view, 1)
 	}
-	if l.due(3, probeCourse, age) {
+	if probeCourse.isDue(&l.Due.Probes, age) {
 		l.probe(view)
 	}
-}
-
-func (l *Learner) due(kind int, c course, events int) bool {
-	if l.Due[kind] += c.rate(events); l.Due[kind] < 1 {
-		return false
-	}
-	l.Due[kind]--
-	return true
 }
 
 // Revise goes over the events seen once more, with a falling step size, to

@@ -45,6 +45,23 @@ func (s Settings) Validate() error {
 	return s.Shape.Validate()
 }
 
+// SameWeights reports whether one set of weights serves both settings.
+func (s Settings) SameWeights(other Settings) bool {
+	s.Walks, s.Alpha, s.FixedAlpha = other.Walks, other.Alpha, other.FixedAlpha
+	return s == other
+}
+
+// Inputs names the inputs as the --inputs flag does.
+func (s Settings) Inputs() string {
+	switch {
+	case !s.UseWalks:
+		return "history"
+	case !s.UseHistory:
+		return "walks"
+	}
+	return "walks,history"
+}
+
 // State is all that a model has learned. It is what a checkpoint or a model file holds.
 type State struct {
 	Settings       Settings

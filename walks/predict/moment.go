@@ -143,7 +143,7 @@ func (m *moment) describeSource(cells []float32, v graph.NodeID, past *graph.Pas
 // describeFeatures writes what the user gave: the traits of a node's last event, then its portrait.
 func (m *moment) describeFeatures(cells []float32, v graph.NodeID, recent []*graph.Edge) {
 	lastTraits(cells, recent)
-	m.view.Portrait(v).Fill(cells[graph.TraitCount:][:portraitCells])
+	m.view.Portrait(v, m.t).Fill(cells[graph.TraitCount:][:portraitCells])
 }
 
 func lastTraits(cells []float32, recent []*graph.Edge) {

@@ -16,6 +16,9 @@ type Group struct {
 	Methods []Figures `json:"methods"`
 }
 
+// GroupTitles says in words what each group holds.
+var GroupTitles = map[string]string{"all": "All links", "repeat": "Repeats", "first-time": "First-time links", "unseen": "Links with an unseen node"}
+
 // Figures is how one method did.
 type Figures struct {
 	Method        string  `json:"method"`

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// Client calls a running server.
+type Client struct{ URL, Token string }
+
+// Get decodes the answer of a route.
+func (c Client) Get(ctx context.Context, path string, query url.Values, answer any) error {
+	return c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, answer)
+}
+
+// Post sends a body, and decodes the answer.
+func (c Client) Post(ctx context.Context, path string, body []byte, answer any) error {
+	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), answer)
+}
+
+func (c Client) call(ctx context.Context, method, target string, body io.Reader, answer any) error {
+	base := strings.TrimSuffix(c.URL, "/")
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+target, body)
+	if err != nil {
+		return fmt.Errorf("--server is not a URL: %w", err)
+	}
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("no answer from Corvid: %w; check --server, and that corvid serve is running", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return refusal(response)
+	}
+	if err := json.NewDecoder(response.Body).Decode(answer); err != nil {
+		return fmt.Errorf("the answer is not Corvid's: %w; check --server", err)
+	}
+	return nil
+}
+
+func refusal(response *http.Response) error {
+	var problem huma.ErrorModel
+	if json.NewDecoder(response.Body).Decode(&problem) != nil {
+		return fmt.Errorf("the server answered %s; check --server", response.Status)
+	}
+	for _, detail := range problem.Errors {
+		problem.Detail += "; " + detail.Error()
+	}
+	return fmt.Errorf("the server answered %s: %s", response.Status, problem.Detail)
+}

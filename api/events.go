@@ -1,0 +1,57 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"corvid/ingest"
+)
+
+// Stored is the answer to a request with events.
+type Stored struct {
+	Stored    int        `json:"stored"`
+	Duplicate int        `json:"duplicate"`
+	Rejected  []Rejected `json:"rejected" nullable:"false"`
+}
+
+// Rejected is a record that could not be read.
+type Rejected struct {
+	Line   int    `json:"line" doc:"The record's line, or its place in the array, from 1"`
+	Reason string `json:"reason"`
+}
+
+func (r routes) addEvents() {
+	op := operation(http.MethodPost, "/v1/events", "send-events", "Store events")
+	op.Description = "Takes an object, an array or JSON Lines, and answers once the events are durable and visible. A bad record does not stop the others."
+	op.SkipValidateBody = true
+	huma.Register(r.api, op, r.storeEvents)
+
+	event := r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[ingest.Encoded](), true, "")
+	r.api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+		"application/json":     {Schema: &huma.Schema{OneOf: []*huma.Schema{event, {Type: huma.TypeArray, Items: event, MaxItems: new(MaxEvents)}}}},
+		"application/x-ndjson": {Schema: event},
+	}}
+}
+
+func (r routes) storeEvents(_ context.Context, in *struct{ RawBody []byte }) (*answer[Stored], error) {
+	parser := r.service.Parser("")
+	items, err := parser.JSONRecords(in.RawBody, ingest.Now(), MaxEvents)
+	if errors.Is(err, ingest.ErrTooManyRecords) {
+		return nil, huma.NewError(http.StatusRequestEntityTooLarge, err.Error())
+	}
+	if err != nil {
+		return nil, huma.Error400BadRequest(err.Error())
+	}
+	receipt, err := r.service.Append(ingest.Batch{Items: items, Unit: parser.Unit})
+	stored := Stored{receipt.Stored, receipt.Duplicate, []Rejected{}}
+	for i := range items {
+		if items[i].Err != nil {
+			stored.Rejected = append(stored.Rejected, Rejected{items[i].Line, items[i].Err.Error()})
+		}
+	}
+	return reply(stored, err)
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"corvid/storage/graph"
+	"corvid/stream"
+	"corvid/walks/predict"
+)
+
+type predictionsQuery struct {
+	Node    string        `query:"node" required:"true" example:"ann" doc:"A typed node is written type:id"`
+	K       int           `query:"k" default:"10" minimum:"1" maximum:"100"`
+	Links   predict.Links `query:"links" default:"any" enum:"any,new,repeat" doc:"new means that the two have not met, in either direction"`
+	At      string        `query:"at" doc:"Use only events before this date or epoch number; by default, all"`
+	Explain bool          `query:"explain" doc:"Add the history and the walks that weighed most"`
+}
+
+type scoresRequest struct {
+	Pairs []pair `json:"pairs" maxItems:"10000" nullable:"false"`
+	At    text   `json:"at,omitempty" doc:"Use only events before this date or epoch number; by default, all"`
+}
+
+type pair struct {
+	Src text `json:"src"`
+	Dst text `json:"dst"`
+}
+
+type scores struct {
+	Scores []float32      `json:"scores" nullable:"false"`
+	Source predict.Source `json:"source" enum:"model,recency"`
+}
+
+// text is a JSON string, or a number taken digit for digit.
+type text string
+
+func (text) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString, MinLength: new(1)}, {Type: huma.TypeNumber}}}
+}
+
+func (t *text) UnmarshalJSON(value []byte) error {
+	if value[0] == '"' || value[0] == 'n' {
+		return json.Unmarshal(value, (*string)(t))
+	}
+	*t = text(value)
+	return nil
+}
+
+func (r routes) addPredictions() {
+	huma.Register(r.api, operation(http.MethodGet, "/v1/predictions", "predict", "A node's likeliest next links"), r.predict)
+	op := operation(http.MethodPost, "/v1/scores", "score", "Score pairs")
+	huma.Register(r.api, op, r.score)
+}
+
+func (r routes) predict(_ context.Context, in *predictionsQuery) (*answer[stream.Answer], error) {
+	at, err := r.time(in.At)
+	if err != nil {
+		return nil, err
+	}
+	return reply(r.service.Predict(stream.Question{Node: in.Node, K: in.K, Links: in.Links, At: at, Explain: in.Explain}))
+}
+
+func (r routes) score(_ context.Context, in *struct{ Body scoresRequest }) (*answer[scores], error) {
+	at, err := r.time(string(in.Body.At))
+	if err != nil {
+		return nil, err
+	}
+	pairs := make([]stream.Pair, len(in.Body.Pairs))
+	for i, p := range in.Body.Pairs {
+		pairs[i] = stream.Pair{Src: string(p.Src), Dst: string(p.Dst)}
+	}
+	values, source, err := r.service.Scores(pairs, at)
+	return reply(scores{values, source}, err)
+}
+
+func (r routes) time(at string) (graph.Time, error) {
+	if at == "" {
+		return stream.Now, nil
+	}
+	format := r.service.TimeFormat()
+	t, err := format.Parse(at)
+	if err != nil {
+		return 0, huma.Error422UnprocessableEntity("at: " + err.Error())
+	}
+	return t, nil
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"corvid/stream"
+	"corvid/stream/evaluate"
+	"corvid/walks/predict"
+)
+
+type evalCommand struct {
+	Events string `arg:"" help:"A CSV or JSON file of events; - is standard input."`
+	Online bool   `help:"Learn in one pass and keep learning through the test events, as serve does, instead of training and freezing."`
+	Sample int    `default:"5000" placeholder:"N" help:"Test at most this many events, evenly spread (default: ${default})."`
+	Plot   string `placeholder:"FILE" help:"Also draw the results to a .svg, .png or .pdf file."`
+	replayFlags
+}
+
+func (*evalCommand) Help() string {
+	return "Trains on the earliest 70% of the events and tests on the last 15%. With --model, it tests that model as it is.\n\n" +
+		"Example:\n\n  corvid eval events.csv --plot quality.svg"
+}
+
+func (c *evalCommand) Validate() error {
+	if c.Sample < 1 {
+		return fmt.Errorf("--sample is %d; give a positive number", c.Sample)
+	}
+	if c.Plot != "" {
+		return evaluate.CheckPlotName(c.Plot)
+	}
+	return nil
+}
+
+func (c *evalCommand) Run(in *invocation) error {
+	if c.Plot != "" {
+		if err := checkOutput(c.Plot, c.Events); err != nil {
+			return err
+		}
+	}
+	events, err := c.events(in, c.Events)
+	if err != nil {
+		return err
+	}
+	var report evaluate.Report
+	err = c.replay(in, events, !c.Online, func(r *stream.Replay) (err error) {
+		report, err = evaluate.Links(in, r, evaluate.Options{Train: c.Model == "" && !c.Online, Sample: c.Sample, Seed: in.seed})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if c.Plot != "" {
+		if err := evaluate.Plot(report.Quality, c.Plot); err != nil {
+			return err
+		}
+	}
+	if in.json {
+		return outputError(json.NewEncoder(in.stdout).Encode(report))
+	}
+	fmt.Fprintf(in.stdout, "Tested %d of the %d events after %s.\n", report.Tested, report.TestEvents, report.TestFrom)
+	err = printQuality(in.stdout, report.Quality)
+	fmt.Fprintln(in.stdout)
+	for _, finding := range report.Findings {
+		fmt.Fprintln(in.stdout, finding)
+	}
+	return err
+}
+
+func printQuality(w io.Writer, quality predict.Quality) error {
+	for _, group := range quality {
+		fmt.Fprintf(w, "\n%s: %d events", predict.GroupTitles[group.Name], group.Events)
+		if group.Listed > 0 {
+			fmt.Fprintf(w, ", candidate recall %.3f", group.Recall)
+		}
+		fmt.Fprintln(w)
+		out := columnTable(w, "", "AP random", "AUC random", "AP historical", "AUC historical", "MRR@10", "Hits@10")
+		for _, f := range group.Methods {
+			cells := []any{f.Method, nil, nil, nil, nil, nil, nil}
+			for i, figure := range []float64{f.APRandom, f.AUCRandom, f.APHistorical, f.AUCHistorical, f.MRR, f.Hits} {
+				if i < 4 || group.Listed > 0 {
+					cells[1+i] = fmt.Sprintf("%.3f", figure)
+				}
+			}
+			out.row(cells...)
+		}
+		if err := out.close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

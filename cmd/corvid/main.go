@@ -1,0 +1,103 @@
+// Corvid predicts links and removes noise on a stream of timestamped edges.
+// Run corvid --help for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Seed uint64 `help:"Seed of every random choice. One input and one seed give one result."`
+	JSON bool   `help:"Print JSON Lines instead of CSV."`
+
+	Demo    demoCommand    `cmd:"" help:"Stream a generated network, or a file, through an embedded broker and show the results."`
+	Serve   serveCommand   `cmd:"" help:"Run the service."`
+	Send    sendCommand    `cmd:"" help:"Feed a file of events to a server or a topic."`
+	Train   trainCommand   `cmd:"" help:"Learn a link model from a file."`
+	Score   scoreCommand   `cmd:"" help:"Score pairs, each from the events before its time."`
+	Predict predictCommand `cmd:"" help:"List the links that nodes are likeliest to make next."`
+	Walks   walksCommand   `cmd:"" help:"Show the walks from a node, as they are and anonymised."`
+	Eval    evalCommand    `cmd:"" help:"Measure quality on your own data, beside simple rules."`
+	Denoise denoiseCommand `cmd:"" help:"Give each event a verdict, and infer missing edges."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// invocation is what every command runs with.
+type invocation struct {
+	context.Context
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	seed           uint64
+	json           bool
+	// stdinUsed is set once a file named - has been read.
+	stdinUsed bool
+}
+
+// The exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal kills the process at once.
+	context.AfterFunc(ctx, stop)
+	// A closed pipe then shows as a failed write, and the scratch directory is still removed.
+	signal.Ignore(syscall.SIGPIPE)
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	var cli commands
+	helped := false
+	parser := kong.Must(&cli,
+		kong.Name("corvid"), kong.DefaultEnvars("CORVID"), kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }),
+		kong.Description("Predicts links and removes noise on a stream of timestamped edges. Start with: corvid demo"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(stderr, "corvid: %v\nRun with --help for usage.\n", err)
+		return exitUsage
+	}
+	switch err = command.Run(&invocation{Context: ctx, stdin: stdin, stdout: stdout, stderr: stderr, seed: cli.Seed, json: cli.JSON}); {
+	case err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, errOutput):
+		return 0
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return exitInterrupted
+	}
+	fmt.Fprintf(stderr, "corvid: %v\n", err)
+	return exitFailure
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(in *invocation) error {
+	_, err := fmt.Fprintln(in.stdout, "corvid", version())
+	return err
+}
+
+// version is what the Go tool stamps in from the repository's tag or commit.
+func version() string {
+	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

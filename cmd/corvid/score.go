@@ -1,0 +1,43 @@
+package main
+
+import (
+	"corvid/storage/graph"
+	"corvid/stream"
+)
+
+type scoreCommand struct {
+	Events string `arg:"" help:"A CSV or JSON file of events; - is standard input."`
+	Pairs  string `required:"" placeholder:"FILE" help:"The rows to score: src,dst,time."`
+	replayFlags
+}
+
+func (*scoreCommand) Help() string {
+	return "With --model the weights stay fixed; without it they learn as the events are replayed.\n\n" +
+		"Example:\n\n  corvid score events.csv --pairs pairs.csv --model links.model"
+}
+
+func (c *scoreCommand) Run(in *invocation) error {
+	events, err := c.events(in, c.Events)
+	if err != nil {
+		return err
+	}
+	pairs, err := c.events(in, c.Pairs)
+	if err != nil {
+		return err
+	}
+	scores := make([]float64, len(pairs))
+	err = c.replay(in, events, true, func(r *stream.Replay) error {
+		return r.Ask(in, len(pairs), func(i int) graph.Time { return pairs[i].Event.Time }, func(reader stream.Reader, i int) {
+			e := &pairs[i].Event
+			scores[i] = reader.Score(stream.Pair{Src: e.Src.Name, Dst: e.Dst.Name}, e.Time)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	out := in.table("src", "dst", "time", "score")
+	for i := range pairs {
+		out.row(pairs[i].Event.Src.Name, pairs[i].Event.Dst.Name, pairs[i].TimeText, float32(scores[i]))
+	}
+	return out.close()
+}

@@ -1,0 +1,121 @@
+// Package stream is the engine: it orders Corvid's stages, checkpoints them and
+// publishes what they find.
+//
+// [Engine.Append] makes events durable and visible. Judging follows the log at
+// its own pace, and publishing follows the stored verdicts. What judging yields
+// depends on the log and the seed alone, never on how records were batched.
+//
+// A [Service] runs the stages on a live stream. A [Replay] runs the same ones on a file.
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"corvid/denoise"
+	"corvid/storage"
+	"corvid/storage/graph"
+	"corvid/walks/predict"
+)
+
+// Config holds an engine's settings.
+type Config struct {
+	Dir string
+	storage.Options
+	Seed    uint64
+	Model   ModelChoice
+	Denoise denoise.Config
+	// CachedEdges bounds the saved index entries that stay in memory. 0 means the default.
+	CachedEdges int
+	Log         *slog.Logger
+}
+
+const defaultCachedEdges = 16 << 20
+
+// Engine is one graph with its models. Its methods may be called from any
+// goroutine, except that one alone may call Judge, Checkpoint and Close.
+type Engine struct {
+	config Config
+	store  *storage.Store
+
+	// appending orders writers of the log. It is taken before mu.
+	appending sync.Mutex
+
+	// mu guards the graph and the models. Judging holds it for about a turn at a time.
+	mu       sync.RWMutex
+	index    *graph.Index
+	model    *predict.Model
+	learner  *predict.Learner
+	denoiser *denoise.Denoiser
+	head     storage.Head
+	// applied is how far judging has come in memory, and stored how far on disk.
+	applied, stored storage.VerdictHead
+	// failure is set once memory and disk may disagree. Only a reopen mends that.
+	failure error
+
+	// changed rings when the log or the stored verdicts grow.
+	changed bell
+	scorers sync.Pool
+	judging
+}
+
+// Open opens a data directory, and returns once all that it holds is back in memory.
+func Open(config Config) (*Engine, error) {
+	config.CachedEdges = cmp.Or(config.CachedEdges, defaultCachedEdges)
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	config.Denoise.Seed = config.Seed
+	file, err := config.Model.load()
+	if err != nil {
+		return nil, err
+	}
+	store, err := storage.Open(config.Dir, config.Options)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{config: config, store: store}
+	if err := e.recover(file); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	e.scorers.New = func() any { return predict.NewScorer(e.model) }
+	return e, nil
+}
+
+// Close saves a checkpoint and releases the directory. No call may be under way.
+func (e *Engine) Close() error {
+	var err error
+	if !e.config.Scratch && e.Err() == nil {
+		err = e.Checkpoint()
+	}
+	return errors.Join(err, e.store.Close())
+}
+
+// Err returns the failure that stopped the engine, if one has.
+func (e *Engine) Err() error {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.errLocked()
+}
+
+func (e *Engine) errLocked() error { return cmp.Or(e.failure, e.index.Err()) }
+
+func (e *Engine) fail(err error) error {
+	e.mu.Lock()
+	e.failure = cmp.Or(e.failure, err)
+	e.mu.Unlock()
+	e.changed.ring()
+	return err
+}
+
+// position is how far the log and the verdicts have come.
+type position struct {
+	head            storage.Head
+	applied, stored storage.VerdictHead
+}
+
+func (e *Engine) position() position {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return position{e.head, e.applied, e.stored}
+}

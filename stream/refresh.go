@@ -1,0 +1,74 @@
+package stream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"corvid/ingest/kafka"
+	"corvid/storage/graph"
+	"corvid/walks/predict"
+)
+
+// publishedLinks is the length of a list on the predictions topic.
+const publishedLinks = 10
+
+// sendPredictions is one round: a fresh list for each node that the decisions
+// touched, however often. A busy stream thus makes longer rounds, not more work.
+func (p *publisher) sendPredictions(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
+	const nodesInWrite = 32
+	nodes, next, err := p.touchedNodes(from, end)
+	if err != nil {
+		return from, err
+	}
+	left := len(nodes)
+	for part := range slices.Chunk(nodes, nodesInWrite) {
+		o.unsent.Store(&backlog{next, left})
+		start := time.Now()
+		messages := make([]kafka.Message, len(part))
+		for i, node := range part {
+			var answer Answer
+			err := p.engine.read(func(r Reader) {
+				answer = r.Predict(Question{Node: r.View.Names().Name(node), K: publishedLinks, Links: predict.Any, At: Now})
+			})
+			if err != nil {
+				return from, err
+			}
+			messages[i] = kafka.Message{Key: []byte(answer.Node), Value: marshal(&answer)}
+		}
+		worked := time.Since(start)
+		if err := p.cluster.Write(ctx, o.Name, messages); err != nil {
+			return from, err
+		}
+		left -= len(part)
+		p.giveWay(ctx, worked)
+	}
+	return next, nil
+}
+
+// giveWay holds predictions to a tenth of the time while events wait for their verdicts.
+func (p *publisher) giveWay(ctx context.Context, worked time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, 9*worked)
+	defer cancel()
+	// A failure of the engine shows at the next read.
+	_, _ = p.engine.await(ctx, func(at position) bool { return at.head.Records == at.stored.Through })
+}
+
+// touchedNodes lists the ends of events that arrived, or that walks stopped or started seeing.
+func (p *publisher) touchedNodes(from, end uint64) (nodes []graph.NodeID, next uint64, err error) {
+	seen := map[graph.NodeID]bool{}
+	for next = from; next < end; {
+		var decisions []graph.Decision
+		if decisions, next, err = readRun(p.engine.store.Verdicts, next, end, sendBatch); err != nil {
+			return nil, from, err
+		}
+		for _, d := range decisions {
+			for _, node := range [2]graph.NodeID{d.Src, d.Dst} {
+				if d.ChangesWalks() && !seen[node] {
+					seen[node], nodes = true, append(nodes, node)
+				}
+			}
+		}
+	}
+	return nodes, next, nil
+}

@@ -1,0 +1,91 @@
+package stream
+
+import (
+	"slices"
+
+	"corvid/denoise"
+	"corvid/storage/graph"
+	"corvid/walks/cawn"
+	"corvid/walks/predict"
+)
+
+// Status is how an engine is doing.
+type Status struct {
+	Events   EventCounts     `json:"events"`
+	Lag      Lag             `json:"lag"`
+	Graph    GraphStatus     `json:"graph"`
+	Verdicts denoise.Totals  `json:"verdicts"`
+	Noise    NoiseStatus     `json:"noise"`
+	Model    ModelStatus     `json:"model"`
+	Quality  predict.Quality `json:"quality" nullable:"false" doc:"The model beside simple rules, on recent events that were scored before they were learned from"`
+	Kafka    *KafkaStatus    `json:"kafka,omitempty"`
+}
+
+// EventCounts counts the records taken in.
+type EventCounts struct {
+	Stored    uint64 `json:"stored"`
+	Duplicate uint64 `json:"duplicate"`
+	Rejected  uint64 `json:"rejected"`
+}
+
+// Lag counts the records that wait for each stage.
+type Lag struct {
+	Input    int64 `json:"input" doc:"In the input topic, and not yet stored"`
+	Verdicts int64 `json:"verdicts" doc:"Stored, and without a first verdict"`
+	Publish  int64 `json:"publish" doc:"Not yet on the output topics"`
+}
+
+// GraphStatus describes the graph.
+type GraphStatus struct {
+	Nodes      int    `json:"nodes"`
+	Clock      string `json:"clock,omitempty" format:"date-time" doc:"The time of the newest event"`
+	Undirected bool   `json:"undirected"`
+}
+
+// NoiseStatus describes the denoiser.
+type NoiseStatus struct {
+	Share     float64 `json:"share" doc:"The estimated share of recent events that are noise"`
+	Hindsight int     `json:"hindsight" doc:"For how many events a doubtful one is held, unless a settling time is set"`
+}
+
+// ModelStatus describes the link model.
+type ModelStatus struct {
+	Source predict.Source `json:"source" enum:"model,recency" doc:"What answers at present"`
+	cawn.Shape
+	Inputs    string  `json:"inputs" example:"walks,history"`
+	Alpha     float64 `json:"alpha" doc:"The time bias of walks, a second"`
+	AutoAlpha bool    `json:"auto_alpha"`
+	Frozen    bool    `json:"frozen"`
+	Events    int     `json:"events" doc:"How many events it has learned from"`
+}
+
+// KafkaStatus describes the connection to Kafka.
+type KafkaStatus struct {
+	Topic    string   `json:"topic"`
+	Ready    bool     `json:"ready" doc:"Every partition has answered, so the input lag is known"`
+	Problems []string `json:"problems,omitempty" doc:"What keeps input or output waiting"`
+}
+
+// Status returns the engine's own part of a status.
+func (e *Engine) Status() Status {
+	e.mu.RLock()
+	settings, live := e.model.Settings, e.index.Live()
+	status := Status{
+		Events:   EventCounts{e.head.Stored, e.head.Duplicate, e.head.Rejected},
+		Lag:      Lag{Verdicts: int64(e.head.Records - e.stored.Through)},
+		Graph:    GraphStatus{Nodes: live.Nodes(), Undirected: live.Undirected()},
+		Verdicts: e.denoiser.Ledger.Totals,
+		Noise:    NoiseStatus{Share: e.denoiser.NoiseShare(), Hindsight: e.denoiser.Hindsight()},
+		Model: ModelStatus{
+			Source: e.model.Source(), Shape: settings.Shape, Inputs: settings.Inputs(),
+			Alpha: e.model.Alpha(), AutoAlpha: !settings.FixedAlpha, Frozen: e.learner.Frozen, Events: e.model.Events,
+		},
+	}
+	clock, trials := live.Clock(), slices.Clone(e.learner.Trials)
+	e.mu.RUnlock()
+	if clock != graph.MinTime {
+		status.Graph.Clock = clock.String()
+	}
+	status.Quality = predict.Summarise(trials)
+	return status
+}
