@@ -8,7 +8,7 @@ import (
 	"corvid/storage/graph"
 )
 
-// kind is a class that the evidence tells apart: observed events, or one sort of decoy.
+// kind is a class that the evidence tells apart: one sort of decoy, or of observed event.
 type kind int
 
 const (
@@ -18,10 +18,13 @@ const (
 	misdirected
 	// sprayed is one of many links that a node makes at once.
 	sprayed
-	observed
+	// proven is an observed first meeting that another followed. Noise seldom repeats, so these are real.
+	proven
+	// single is an observed meeting that none followed. Any noise is among these.
+	single
 
-	decoyKinds = int(observed)
-	kinds      = decoyKinds + 1
+	decoyKinds = int(proven)
+	kinds      = int(single) + 1
 )
 
 func (k kind) reason() graph.Reason {
@@ -32,20 +35,30 @@ func (k kind) reason() graph.Reason {
 type claim struct {
 	graph.Pair
 	time graph.Time
-	// event is the observed event, which is in the graph. A decoy has none.
-	event graph.Seq
 	// position counts the stream's events before it, and hindsight those after it that may be read.
 	position, hindsight int
-	// siblings are made-up events of the same source, in order of time.
+	// siblings are made-up events of the sprayer, which is one of the two ends, in order of time.
 	siblings []graph.Edge
+	sprayer  graph.NodeID
 }
 
-func (d *Denoiser) claimOf(c *doubt) claim {
+func (d *Denoiser) claimOf(opening *graph.Decision) claim {
 	stream := d.view.Stream()
-	position := stream.Count(c.opening.Time)
+	position := stream.Count(opening.Time)
 	// A late event has more future behind it than a punctual one would; it gets no more.
-	hindsight := min(stream.Len()-1-position, int(d.cause-c.opening.Event))
-	return claim{Pair: c.opening.Pair, time: c.opening.Time, event: c.opening.Event, position: position, hindsight: hindsight}
+	hindsight := min(stream.Len()-1-position, int(d.cause-opening.Event))
+	return claim{Pair: opening.Pair, time: opening.Time, position: position, hindsight: hindsight}
+}
+
+// isFollowed reports whether the claim's pair met again after a time, and within the claim's hindsight.
+func (d *Denoiser) isFollowed(c *claim, after graph.Time) bool {
+	line := d.view.Pair(c.Pair)
+	return line.Count(d.timeAfter(c, c.hindsight)+1) > line.Count(after+1)
+}
+
+func (d *Denoiser) timeAfter(c *claim, events int) graph.Time {
+	stream := d.view.Stream()
+	return stream.At(min(c.position+events, stream.Len()-1)).Time
 }
 
 const (
@@ -74,9 +87,9 @@ func (d *Denoiser) decoy(k kind, near *claim) (claim, bool) {
 		decoy.Src, decoy.Dst = sources.At(d.rng.IntN(sources.Len())), targets.At(d.rng.IntN(targets.Len()))
 		if k == misdirected {
 			depth := popularDepth >> d.rng.IntN(3)
-			decoy.Src, decoy.Dst = anchor.Src, stream.At(max(0, anchorAt-1-d.rng.IntN(depth))).Dst
+			decoy.Src, decoy.Dst = d.eitherWay(anchor.Pair()).Src, d.eitherWay(stream.At(max(0, anchorAt-1-d.rng.IntN(depth))).Pair()).Dst
 		}
-		decoy.position = stream.Count(decoy.time)
+		decoy.sprayer, decoy.Pair, decoy.position = decoy.Src, d.written(decoy.Pair), stream.Count(decoy.time)
 		if !d.wouldOpenCase(&decoy) {
 			continue
 		}
@@ -88,6 +101,18 @@ func (d *Denoiser) decoy(k kind, near *claim) (claim, bool) {
 	return claim{}, false
 }
 
+// eitherWay may reverse a pair, in a stream whose pairs hardly ever occur both
+// ways round: there, which end comes first says nothing of who acted.
+func (d *Denoiser) eitherWay(p graph.Pair) graph.Pair {
+	if oneWay := d.Ledger.mutual*100 < d.Ledger.Totals.Observed; oneWay && !d.view.TwoSided(graph.Never) && d.rng.IntN(2) == 0 {
+		return p.Reversed()
+	}
+	return p
+}
+
+// written returns a pair as the stream would have it.
+func (d *Denoiser) written(p graph.Pair) graph.Pair { return d.view.Oriented(d.eitherWay(p)) }
+
 // soonAfter draws a time within a span, on the stream's own ticks.
 func (d *Denoiser) soonAfter(t, span graph.Time) graph.Time {
 	if span == 0 {
@@ -96,9 +121,9 @@ func (d *Denoiser) soonAfter(t, span graph.Time) graph.Time {
 	return t + d.tick*graph.Time(d.rng.Int64N(int64(span/d.tick)+1))
 }
 
-// wouldOpenCase reports whether a real event in the decoy's place would have been weighed.
+// wouldOpenCase reports whether a real event in the decoy's place would have been weighed, as a single one.
 func (d *Denoiser) wouldOpenCase(decoy *claim) bool {
-	if !d.view.MayLink(decoy.Pair, decoy.time+1) || d.Ledger.established(decoy.Pair) {
+	if !d.view.MayLink(decoy.Pair, decoy.time+1) || d.Ledger.established(decoy.Pair) || d.isFollowed(decoy, decoy.time) {
 		return false
 	}
 	last, met := d.view.Pair(decoy.Pair).Before(decoy.time + 1).Last()
@@ -107,14 +132,21 @@ func (d *Denoiser) wouldOpenCase(decoy *claim) bool {
 
 func (d *Denoiser) spray(decoy *claim, start, span graph.Time, targets graph.Population) {
 	size := int(leastSpray * math.Pow(largestSpray/leastSpray, d.rng.Float64()))
+	strangersOnly := d.rng.IntN(2) == 0
 	for range size - 1 {
-		sibling := graph.Edge{Src: decoy.Src, Dst: targets.At(d.rng.IntN(targets.Len())), Time: d.soonAfter(start, span)}
-		if sibling.Dst != decoy.Src && sibling.Dst != decoy.Dst && !d.Ledger.established(sibling.Pair()) {
-			sibling.First = d.view.Pair(sibling.Pair()).Count(sibling.Time) == 0
-			decoy.siblings = append(decoy.siblings, sibling)
+		target := targets.At(d.rng.IntN(targets.Len()))
+		p := d.written(graph.Pair{Src: decoy.sprayer, Dst: target})
+		if target != decoy.Src && target != decoy.Dst && !(strangersOnly && d.Ledger.established(p)) {
+			decoy.siblings = append(decoy.siblings, graph.Edge{Src: p.Src, Dst: p.Dst, Time: d.soonAfter(start, span)})
 		}
 	}
 	slices.SortStableFunc(decoy.siblings, byTime)
+	d.sprayed.Reset(size)
+	for i := range decoy.siblings {
+		sibling := &decoy.siblings[i]
+		_, fresh := d.sprayed.Add(sibling.Other(decoy.sprayer))
+		sibling.First = fresh && d.view.Pair(sibling.Pair()).Count(sibling.Time) == 0
+	}
 }
 
 func byTime(a, b graph.Edge) int { return cmp.Compare(a.Time, b.Time) }

@@ -75,15 +75,14 @@ type Denoiser struct {
 	cause     graph.Seq
 	decisions []graph.Decision
 	withdrawn []graph.Pair
+	sprayed   graph.Numbering
 }
 
 const (
 	// warmUp is the number of events before which every one is kept at once.
 	warmUp = 500
-	// provenBy is the number of separate meetings that closes a case early.
-	provenBy = 5
 	// guard is the noise below which the agent may not drop an event.
-	guard = 0.3
+	guard = 0.2
 )
 
 // New returns a denoiser that reads the index's judged view, and marks its dropped events.
@@ -129,10 +128,11 @@ func (d *Denoiser) Judge(e *graph.Edge) []graph.Decision {
 	d.begin(e.Seq)
 	d.tick = gcd(d.tick, e.Time-d.view.Stream().At(0).Time)
 	d.firstVerdict(e)
+	d.studyRipe()
 	own := e.Pair().Unordered()
 	for _, c := range d.docket.queue {
 		// The event's own case is left for the next turn, when it will have joined it.
-		if !d.ripe(c) || c.opening.Unordered() == own {
+		if !d.ripe(&c.opening) || c.opening.Unordered() == own {
 			break
 		}
 		d.settle(c)
@@ -168,7 +168,7 @@ func (d *Denoiser) decide(was graph.Decision, verdict graph.Verdict, reason grap
 }
 
 func (d *Denoiser) firstVerdict(e *graph.Edge) {
-	event := graph.Decision{Event: e.Seq, Pair: e.Pair(), Time: e.Time}
+	event := graph.Decision{Event: e.Seq, Pair: e.Pair(), Time: e.Time, Decided: d.view.Clock()}
 	switch c := d.docket.cases[event.Unordered()]; {
 	case e.Src == e.Dst:
 		d.decide(event, graph.Keep, graph.SelfLoop, 0)
@@ -176,33 +176,38 @@ func (d *Denoiser) firstVerdict(e *graph.Edge) {
 		d.decide(event, graph.Keep, graph.Established, 0)
 	case d.view.Stream().Len() <= warmUp:
 		d.decide(event, graph.Keep, graph.TooEarly, 0)
-	case c != nil && c.instants+1 >= provenBy && c.held[len(c.held)-1].Time != e.Time:
+	case c != nil && c.opening.Time != e.Time:
 		d.keep(c, graph.Repeated, 0)
 		d.decide(event, graph.Keep, graph.Repeated, 0)
 	default:
 		d.decide(event, graph.Hold, graph.Doubtful, d.assessor.doubtfulShare())
+		if c == nil {
+			d.enrol(event)
+		}
 	}
 }
 
 // Hindsight returns the number of events for which a doubtful one is held, unless Settle is set.
 func (d *Denoiser) Hindsight() int {
-	return min(max(2000, int(knob("HIND", 2))*d.view.Nodes()), d.view.Stream().Len()/8, 500_000)
+	return min(max(2000, 2*d.view.Nodes()), d.view.Stream().Len()/8, 500_000)
 }
 
-func (d *Denoiser) ripe(c *doubt) bool {
+func (d *Denoiser) ripe(opening *graph.Decision) bool { return d.unseenShare(opening) == 0 }
+
+// unseenShare is how much of its wait a case has been spared, by a stream that went quiet.
+func (d *Denoiser) unseenShare(opening *graph.Decision) float64 {
 	if d.config.Settle > 0 {
-		return d.view.Clock()-c.opening.Decided >= graph.Time(d.config.Settle)
+		return max(0, 1-float64(d.view.Clock()-opening.Decided)/float64(d.config.Settle))
 	}
-	return int(d.cause-c.opening.Event) >= d.Hindsight()
+	return max(0, 1-float64(d.cause-opening.Event)/float64(d.Hindsight()))
 }
 
 func (d *Denoiser) settle(c *doubt) {
 	if len(c.held) == 0 {
 		return
 	}
-	claim := d.claimOf(c)
-	finding := d.assessor.weigh(d.witness.testify(&claim))
-	d.study(&claim, finding)
+	claim := d.claimOf(&c.opening)
+	finding := d.assessor.weigh(d.witness.testify(&claim), d.unseenShare(&c.opening))
 	switch {
 	case finding.noise < guard:
 		d.keep(c, graph.LooksReal, finding.noise)

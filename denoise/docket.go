@@ -17,12 +17,10 @@ type docket struct {
 	inferred []graph.Decision
 }
 
-// doubt is a case: the held events of one pair, which share a verdict.
+// doubt is a case: the held events of one pair at one instant, which share a verdict.
 type doubt struct {
 	opening graph.Decision
 	held    []graph.Decision
-	// instants counts the changes of time among them.
-	instants int
 }
 
 func newDocket() docket {
@@ -63,9 +61,6 @@ func (k *docket) hold(key graph.Pair, d *graph.Decision) {
 	if c == nil {
 		c = &doubt{opening: *d}
 		k.cases[key], k.queue = c, append(k.queue, c)
-	}
-	if len(c.held) == 0 || c.held[len(c.held)-1].Time != d.Time {
-		c.instants++
 	}
 	c.held = append(c.held, *d)
 }

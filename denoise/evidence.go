@@ -3,18 +3,9 @@ package denoise
 import (
 	"math"
 	"math/rand/v2"
-	"os"
-	"strconv"
 
 	"corvid/internal/nn"
 )
-
-func knob(name string, v float64) float64 {
-	if x, err := strconv.ParseFloat(os.Getenv("K_"+name), 64); err == nil {
-		return x
-	}
-	return v
-}
 
 // Evidence is what has been learned about telling observed events from decoys.
 type Evidence struct {
@@ -23,16 +14,18 @@ type Evidence struct {
 	Examples [kinds][]byte
 	// Odds holds the latest findings on each kind, all made before learning from them.
 	Odds [kinds][]Odds
-	// Shares estimates how much of the doubtful events is noise of each kind.
+	// Shares estimates how much of the single events is noise of each kind.
 	Shares [decoyKinds]float32
-	// Cases counts the cases settled, and Studied those learned from.
+	// ProvenShare is the share of recent cases whose pair met again.
+	ProvenShare float32
+	// Cases counts the cases opened, and Studied those learned from.
 	Cases, Studied int
 	// Marks holds the stream's length at every 64th of the latest cases.
 	Marks []int
 }
 
-// Odds is the log of how much likelier a testimony is from each kind of decoy than from an observed event.
-type Odds [decoyKinds]float32
+// Odds is the log of how much likelier a testimony is from each other kind than from a real single event.
+type Odds [single]float32
 
 // finding is the evidence on one claim.
 type finding struct {
@@ -51,13 +44,11 @@ type assessor struct {
 	batch nn.Matrix
 }
 
-var (
-	examplesKept = int(knob("EK", 8192))
-	oddsKept     = int(knob("OK", 2048))
-	evidenceAdam = nn.Adam{Rate: float32(knob("ER", 2e-3)), Decay: float32(knob("ED", 0.1)), Memory: int(knob("EM", 300))}
-)
+var evidenceAdam = nn.Adam{Rate: 2e-3, Decay: 0.1, Memory: 300}
 
 const (
+	examplesKept    = 8192
+	oddsKept        = 2048
 	examplesPerKind = 16
 	// cellScale fits cells between -5 and 5 into a byte.
 	cellScale = 24
@@ -77,27 +68,47 @@ func (a *assessor) restore(saved Evidence) error {
 	return params.Restore(saved.Params)
 }
 
-// weigh applies Bayes' rule: observed events are a mixture, so the chance of
-// noise of one kind is that kind's share times its odds.
-func (a *assessor) weigh(testimony []float32) finding {
-	// A trace of each kind keeps the order of findings meaningful on a clean stream.
-	const trace = 1e-4
+// hasAnchor reports whether enough pairs meet again to show what real ones look like.
+func (a *assessor) hasAnchor() bool { return len(a.Odds[proven]) >= leastOdds && a.ProvenShare > 0.02 }
+
+// weigh applies Bayes' rule to a claim that no meeting has followed, with some share of its wait unseen.
+func (a *assessor) weigh(testimony []float32, unseen float64) finding {
+	const (
+		// A trace of each kind keeps the order of findings meaningful on a clean stream.
+		trace = 1e-4
+		// No testimony is trusted beyond this ratio, so a trace alone never makes noise likely.
+		surest = 1000
+		// Real single events are taken to be at most this many times as dense as proven ones anywhere.
+		provenBound = 4
+	)
 	logits := a.net.Forward(a.Params.Average, &a.tape, nn.Matrix{Rows: 1, Cols: len(testimony), Data: testimony}).Data
 	var f finding
-	var sum, largest float64
+	for k := range f.odds {
+		f.odds[k] = min(max(logits[k]-logits[single], -20), 20)
+	}
+	// Noise that has been taken for real would teach the network that it is, but not that it ever repeats.
+	likeReal, likeProven := 1.0, math.Exp(float64(f.odds[proven]))
+	if a.hasAnchor() {
+		likeReal = min(1, provenBound*likeProven)
+	}
+	var noise, largest float64
 	for k, share := range a.Shares {
-		f.odds[k] = logits[k] - logits[observed]
-		part := (float64(share) + trace) * math.Exp(float64(min(f.odds[k], 7)))
-		if sum += part; part > largest {
+		part := (float64(share) + trace) * math.Exp(float64(f.odds[k]))
+		part /= 1 + math.Exp(float64(f.odds[k]))/(surest*likeReal)
+		if noise += part; part > largest {
 			largest, f.likeliest = part, kind(k)
 		}
 	}
-	// Errors in the odds can carry the sum past 1, so it is bent smoothly below it.
-	f.noise = float32(sum / math.Pow(1+sum*sum*sum*sum, 0.25))
+	yetToRepeat := unseen * unseen * likeProven * float64(a.ProvenShare/(1.01-a.ProvenShare))
+	f.noise = float32(noise / (noise + float64(1-a.singleShare())*likeReal + yetToRepeat))
 	return f
 }
 
-func (a *assessor) remember(k kind, testimony []float32, f finding) {
+func (a *assessor) record(k kind, f finding) {
+	a.Odds[k] = append(a.Odds[k][max(0, len(a.Odds[k])+1-oddsKept):], f.odds)
+}
+
+func (a *assessor) remember(k kind, testimony []float32) {
 	examples := a.Examples[k]
 	if len(examples) >= examplesKept*testimonyCells {
 		examples = examples[testimonyCells:]
@@ -106,10 +117,7 @@ func (a *assessor) remember(k kind, testimony []float32, f finding) {
 		examples = append(examples, byte(int8(math.Round(float64(min(max(cell*cellScale, -127), 127))))))
 	}
 	a.Examples[k] = examples
-	a.Odds[k] = append(a.Odds[k][max(0, len(a.Odds[k])+1-oddsKept):], f.odds)
 }
-
-var dropout = knob("DROP", 0)
 
 // learn takes one step on equal numbers of each kind.
 func (a *assessor) learn(rng *rand.Rand) {
@@ -135,7 +143,9 @@ func (a *assessor) learn(rng *rand.Rand) {
 }
 
 // doubtfulShare estimates how many of the doubtful events are noise.
-func (a *assessor) doubtfulShare() float32 {
+func (a *assessor) doubtfulShare() float32 { return a.singleShare() * (1 - a.ProvenShare) }
+
+func (a *assessor) singleShare() float32 {
 	var sum float32
 	for _, share := range a.Shares {
 		sum += share

@@ -28,12 +28,12 @@ func (d *Denoiser) infer(e *graph.Edge) {
 		return
 	}
 	option := hunchOption(to, probability)
-	d.explore(e.Src, option)
+	d.present().explore(e.Src, option)
 	d.agent.Learn(d.rng)
 
 	p := d.view.Oriented(graph.Pair{Src: e.Src, Dst: to})
 	room := (d.Ledger.Totals.Inferred+1)*observedPerInferred <= d.Ledger.Totals.Observed
-	if room && !d.Ledger.Standing(p).Inferred && d.config.Judge != Threshold && d.agent.Updates() >= apprenticeship && d.value(e.Src, option) > addMargin {
+	if room && !d.Ledger.Standing(p).Inferred && d.config.Judge != Threshold && d.agent.Updates() >= apprenticeship && d.present().value(e.Src, option) > addMargin {
 		d.decide(graph.Decision{Pair: p, Time: d.view.Clock()}, graph.Add, graph.Likely, float32(1-probability))
 	}
 }

@@ -3,6 +3,7 @@ package denoise
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"corvid/storage/graph"
 )
@@ -12,10 +13,19 @@ type Ledger struct {
 	standings map[graph.Pair]*Standing
 	// out and in list the other ends of each node's pairs, in no order.
 	out, in [][]graph.NodeID
-	// partners lists, in the order they were first kept, the nodes that each has a kept event with.
-	partners [][]graph.NodeID
+	// partners lists, in order of time, the nodes that each has a kept event with.
+	partners [][]partner
+
+	// mutual counts the pairs whose reverse was kept first.
+	mutual int
 
 	Totals Totals
+}
+
+// partner is a node that another has had a kept event with, since the time of the first to be kept.
+type partner struct {
+	node  graph.NodeID
+	since graph.Time
 }
 
 // Totals counts events by their standing verdict, and pairs in the clean graph by their origin.
@@ -110,11 +120,12 @@ func (l *Ledger) established(p graph.Pair) bool {
 	return l.Standing(p).Kept.Count > 0 || l.Standing(p.Reversed()).Kept.Count > 0
 }
 
-func (l *Ledger) partnersOf(v graph.NodeID) []graph.NodeID {
+func (l *Ledger) partnersBefore(v graph.NodeID, t graph.Time) []partner {
 	if int(v) >= len(l.partners) {
 		return nil
 	}
-	return l.partners[v]
+	list := l.partners[v]
+	return list[:sort.Search(len(list), func(i int) bool { return list[i].since >= t })]
 }
 
 // apply records a decision that replaces the verdict was.
@@ -150,11 +161,18 @@ func (l *Ledger) keep(s *Standing, d *graph.Decision) {
 	if s.Kept.Count == 0 {
 		l.Totals.Observed++
 		if d.Src != d.Dst && !l.established(d.Pair) {
-			l.partners[d.Src], l.partners[d.Dst] = append(l.partners[d.Src], d.Dst), append(l.partners[d.Dst], d.Src)
+			l.addPartner(d.Src, partner{d.Dst, d.Time})
+			l.addPartner(d.Dst, partner{d.Src, d.Time})
+		} else if d.Src != d.Dst {
+			l.mutual++
 		}
 	}
 	s.Kept.add(d.Time)
 	l.Totals.Kept++
+}
+
+func (l *Ledger) addPartner(v graph.NodeID, p partner) {
+	l.partners[v] = slices.Insert(l.partners[v], len(l.partnersBefore(v, p.since+1)), p)
 }
 
 // Page returns up to limit pairs of a view, in the order of their ids and

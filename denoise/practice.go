@@ -12,6 +12,8 @@ import (
 type Practice struct {
 	// Owed lists the picks that wait for their delayed reward, oldest first.
 	Owed []Owed
+	// Unstudied lists the openings of the cases to learn from, once each has had its full wait.
+	Unstudied []graph.Decision
 	// StudyDue and HunchDue accumulate fractions of a turn.
 	StudyDue, HunchDue float64
 }
@@ -30,49 +32,74 @@ const (
 	partnersShown  = 3
 
 	// The task is to foresee the stream's next events. A pick whose pair occurs within taskHorizon earns taskReward.
-	taskHorizon = 1000
-
-	// The agent decides nothing until it has had this many updates.
-	apprenticeship = 100
-)
-
-var (
-	taskReward = float32(knob("TR", 6))
+	taskHorizon, taskReward = 1000, 4
 	// decoyRate is how many decoys the agent meets for each noisy event thought to be in the stream.
-	decoyRate  = float32(knob("DR", 3))
-	learnEvery = int(knob("LE", 4))
+	decoyRate = 2
+
+	// Until the agent has had this many updates, a threshold decides in its place.
+	apprenticeship = 500
 )
 
-// study learns from a settled claim and from decoys set against it: from every
-// case while there have been few, and from a sample later.
-func (d *Denoiser) study(real *claim, f finding) {
+// enrol picks the cases to learn from: all while there have been few, and a sample later.
+func (d *Denoiser) enrol(opening graph.Decision) {
 	const young, floor = 30_000, 1.0 / 16
-	a := d.assessor
-	a.count(d.view.Stream().Len())
-	if d.practice.StudyDue += max(floor, min(1, young/float64(a.Cases))); d.practice.StudyDue < 1 {
-		return
+	d.assessor.count(d.view.Stream().Len())
+	if d.practice.StudyDue += max(floor, min(1, young/float64(d.assessor.Cases))); d.practice.StudyDue >= 1 {
+		d.practice.StudyDue--
+		d.practice.Unstudied = append(d.practice.Unstudied, opening)
 	}
-	d.practice.StudyDue--
-	a.remember(observed, d.witness.cells[:], f)
-	d.rehearse(real.Pair, f, true)
+}
+
+func (d *Denoiser) studyRipe() {
+	for list := &d.practice.Unstudied; len(*list) > 0 && d.ripe(&(*list)[0]); *list = (*list)[1:] {
+		d.study(d.claimOf(&(*list)[0]))
+	}
+}
+
+// study learns from an observed claim and from decoys set against it.
+func (d *Denoiser) study(observed claim) {
+	a := d.assessor
+	// Some lessons see less of the future, as the cases do that are settled when a stream goes quiet.
+	hindsight := observed.hindsight
+	if d.rng.IntN(8) == 0 {
+		hindsight = int(float64(hindsight) * math.Pow(d.rng.Float64(), 2))
+	}
+	examine := func(k kind, c claim, suspect bool) finding {
+		c.hindsight = hindsight
+		testimony := d.witness.testify(&c)
+		f := a.weigh(testimony, 0)
+		a.record(k, f)
+		// An event that may be noise is learned from only as far as it seems real.
+		if !suspect || d.rng.Float32() >= f.noise {
+			a.remember(k, testimony)
+		}
+		return f
+	}
+	followed := d.isFollowed(&observed, observed.time)
+	a.ProvenShare += (flag(followed) - a.ProvenShare) / float32(min(a.Studied+1, oddsKept))
+	if followed {
+		// A spray can hit one node twice, so only a later meeting is proof.
+		examine(proven, observed, !d.isFollowed(&observed, d.timeAfter(&observed, 2*largestSpray)))
+	} else {
+		f := examine(single, observed, true)
+		// The evidence has half a say in whether the event counts as given; the decoys have the rest.
+		d.rehearse(observed.Pair, f, d.rng.Float32() >= f.noise/2)
+	}
 	for k := range kind(decoyKinds) {
-		decoy, made := d.decoy(k, real)
+		decoy, made := d.decoy(k, &observed)
 		if !made {
 			continue
 		}
-		testimony := d.witness.testify(&decoy)
-		f := a.weigh(testimony)
-		a.remember(k, testimony, f)
+		f := examine(k, decoy, false)
 		// The slight floor keeps the agent ready for noise on a stream that has none.
-		for due := decoyRate*a.Shares[k] + 0.01; due > d.rng.Float32(); due-- {
+		for due := (decoyRate*a.Shares[k] + 0.01) * (1 - a.ProvenShare); due > d.rng.Float32(); due-- {
 			d.rehearse(decoy.Pair, f, false)
 		}
 	}
 	a.Studied++
-	if a.Studied%learnEvery == 0 {
+	// While there is little to learn from, each case gets a step of its own.
+	if a.Studied < 2000 || a.Studied%4 == 0 {
 		a.learn(d.rng)
-	}
-	if a.Studied%4 == 0 {
 		d.agent.Learn(d.rng)
 	}
 	if a.Studied%64 == 0 {
@@ -84,13 +111,13 @@ func (d *Denoiser) study(real *claim, f finding) {
 // are never put to the agent, so it practises on few of them.
 func (d *Denoiser) rehearse(p graph.Pair, f finding, given bool) {
 	if f.noise > guard/3 || d.rng.IntN(8) == 0 {
-		d.explore(p.Src, claimOption(p.Dst, f, given))
+		d.beforeClaim().explore(p.Src, claimOption(p.Dst, f, given))
 	}
 }
 
-func (d *Denoiser) explore(at graph.NodeID, opening netrl.Option) {
-	for _, pick := range d.agent.Explore(world{d}, at, []netrl.Option{opening}, episodeLength, d.rng) {
-		d.practice.Owed = append(d.practice.Owed, Owed{pick, d.view.Clock(), d.view.Stream().Len()})
+func (w world) explore(at graph.NodeID, opening netrl.Option) {
+	for _, pick := range w.agent.Explore(w, at, []netrl.Option{opening}, episodeLength, w.rng) {
+		w.practice.Owed = append(w.practice.Owed, Owed{pick, w.view.Clock(), w.view.Stream().Len()})
 	}
 }
 
@@ -103,15 +130,15 @@ func (d *Denoiser) creditPicks() {
 }
 
 func (d *Denoiser) wouldKeep(p graph.Pair, f finding) bool {
-	if d.config.Judge == Threshold {
+	if d.config.Judge == Threshold || d.agent.Updates() < apprenticeship {
 		return f.noise < 0.5
 	}
-	return d.agent.Updates() < apprenticeship || d.value(p.Src, claimOption(p.Dst, f, true)) > 0
+	return d.beforeClaim().value(p.Src, claimOption(p.Dst, f, true)) > 0
 }
 
 // value is how much the agent prefers an edge to leaving it out.
-func (d *Denoiser) value(at graph.NodeID, option netrl.Option) float32 {
-	return d.agent.Values(world{d}, at, []netrl.Option{option})[0]
+func (w world) value(at graph.NodeID, option netrl.Option) float32 {
+	return w.agent.Values(w, at, []netrl.Option{option})[0]
 }
 
 // An option's evidence is three flags for its sort, then two cells for a claim's noise and two for a hunch's probability.
@@ -128,16 +155,30 @@ var partnerEvidence = []float32{0, 0, 1, 0, 0, 0, 0}
 
 func squashedLogit(p float64) float32 { return float32(math.Log((p+0.01)/(1.01-p))) / 2 }
 
-// world is the neighbourhood of the stream's present, as the agent moves in it.
-type world struct{ *Denoiser }
+// world is the graph that the agent moves in.
+type world struct {
+	*Denoiser
+	// asOf is the time at which nodes are described.
+	asOf graph.Time
+}
+
+// beforeClaim is the world of the claim last described. It is set earlier than
+// the claim and any siblings, whose traces would tell an observed event from a decoy.
+func (d *Denoiser) beforeClaim() world { return world{d, d.witness.settled} }
+
+func (d *Denoiser) present() world { return world{d, d.view.Clock() + 1} }
 
 // Embed describes a node by its part in the stream.
 func (w world) Embed(dst []float32, v graph.NodeID) {
 	line, stream := w.view.Node(v), w.view.Stream()
-	last := line.At(line.Len() - 1)
-	lately := line.Len() - line.Count(stream.At(max(0, stream.Len()-taskHorizon)).Time)
-	dst[0], dst[1], dst[2] = size(line.Len())/2, size(len(w.Ledger.partnersOf(v)))/2, size(lately)/2
-	dst[3], dst[4], dst[5] = size(max(0, int(w.cause)-int(last.Seq)))/4, flag(last.Src == v)/2, flag(last.First)/2
+	events, now := line.Count(w.asOf), stream.Count(w.asOf)
+	if clear(dst); events == 0 {
+		return
+	}
+	last := line.At(events - 1)
+	lately := events - line.Count(stream.At(max(0, now-taskHorizon)).Time)
+	dst[0], dst[1], dst[2] = size(events)/2, size(len(w.Ledger.partnersBefore(v, w.asOf)))/2, size(lately)/2
+	dst[3], dst[4], dst[5] = size(now-stream.Count(last.Time))/4, flag(last.Src == v)/2, flag(last.First)/2
 }
 
 // Options offers a node's latest established partners.

@@ -3,90 +3,136 @@ package denoise
 import (
 	"math"
 	"slices"
+
+	"corvid/internal/nn"
 )
 
-// leastOdds is the number of findings before which no noise is assumed.
-const leastOdds = 256
-
-var (
-	narrow, wide = knob("QN", 0.2), knob("QW", 0.5)
-	extra        = knob("QX", 1)
-	margin       = knob("QM", 1)
+const (
+	// leastOdds is the number of findings before which no noise is assumed.
+	leastOdds = 256
+	// narrow and wide are the shares of the decoys that two regions hold.
+	narrow, wide = 0.2, 0.5
+	// Real single events are taken to be at most this many times as common as proven ones in any broad region.
+	provenCover = 3
+	// Real streams hold a few events that look just like decoys. A share up to
+	// usual is put down to those, and one is believed in full from plain on.
+	usual, plain = 0.04, 0.12
+	// rivalWeight is how much looking like another kind of decoy counts against a finding.
+	rivalWeight = 0.3
 )
 
-// estimateShares finds how much of each kind of noise the observed events hold.
+// sighting is how much noise shows in a region typical of one kind of decoy,
+// and how common each kind is there. Both are relative to the region's own kind.
+type sighting struct {
+	found   float64
+	overlap [decoyKinds]float64
+}
+
+// estimateShares finds how much of each kind of noise the single events hold.
 //
-// Real events are rare among the most decoy-like testimonies, so observed
-// events found there are mostly noise, and their number gives its share. Some
-// are real, the fewer the narrower the region. So the count is taken in a wide
-// and a narrow region and carried on to an empty one.
+// Real events are rare among the most decoy-like testimonies, so single events
+// found there are mostly noise, and their number gives its share. There are two
+// cautious ways to allow for the real ones, and the one that finds more counts.
 func (a *assessor) estimateShares() {
-	a.Shares = [decoyKinds]float32{}
-	var overlap [decoyKinds][decoyKinds]float64
-	var found [decoyKinds]float64
-	for region := range decoyKinds {
-		if len(a.Odds[region]) < leastOdds {
+	var sightings [decoyKinds]sighting
+	for k := range kind(decoyKinds) {
+		if len(a.Odds[k]) < leastOdds || len(a.Odds[single]) < leastOdds {
 			continue
 		}
-		ranked := make([]float32, len(a.Odds[region]))
-		for i, odds := range a.Odds[region] {
-			ranked[i] = odds.typicalOf(region)
-		}
-		slices.Sort(ranked)
-		floors := [2]float32{ranked[int((1-narrow)*float64(len(ranked)))], ranked[int((1-wide)*float64(len(ranked)))]}
-		for k, findings := range a.Odds {
-			density, standardError := densityAtTop(findings, region, floors)
-			if k == int(observed) {
-				found[region] = density - margin*standardError
-			} else {
-				overlap[region][k] = max(0, density)
-			}
+		sightings[k] = a.sightAtPeak(k)
+		if s := a.sightBeyondProven(k); a.hasAnchor() && s.found > sightings[k].found {
+			sightings[k] = s
 		}
 	}
 	// Kinds resemble one another, so solve overlap·shares = found, with no share negative.
 	var shares [decoyKinds]float64
 	for range 30 {
-		for k := range shares {
-			rest := found[k]
+		for k, s := range sightings {
+			rest := s.found
 			for other, share := range shares {
 				if other != k {
-					rest -= overlap[k][other] * share
+					rest -= s.overlap[other] * share
 				}
 			}
 			shares[k] = (shares[k] + max(0, rest)) / 2
 		}
 	}
 	// Noise is told from what is usual, so it cannot be nearly all that there is.
-	scale := min(1, 0.9/(shares[0]+shares[1]+shares[2]))
+	scale := min(1, 0.9/(shares[random]+shares[misdirected]+shares[sprayed]))
 	for k, share := range shares {
-		a.Shares[k] = float32(share * scale)
+		a.Shares[k] = float32(scale * min(share, max(0, share-usual)*plain/(plain-usual)))
 	}
 }
 
-var distinct = float32(knob("DIST", 0.3))
-
-// typicalOf ranks a finding by how much it looks like one kind, and neither observed nor another kind.
-func (o Odds) typicalOf(k int) float32 {
-	rest := 1.0
-	for other, odds := range o {
-		if other != k {
-			rest += float64(distinct) * math.Exp(float64(odds))
-		}
+// sightAtPeak counts in a wide and a narrow region, where real events are fewer
+// still, and carries the trend on to an empty one. It needs no pair to repeat,
+// but misses noise that is much less varied than the decoys.
+func (a *assessor) sightAtPeak(k kind) (s sighting) {
+	regions := a.regionsOf(k, single)
+	density := func(of kind) float64 {
+		inner := regions.share(of, narrow) / narrow
+		outer := (regions.share(of, wide) - inner*narrow) / (wide - narrow)
+		return inner - max(0, outer-inner)*narrow/wide
 	}
-	return o[k] - float32(math.Log(rest))
+	s.found = density(single) - regions.standardError(single, narrow)/narrow
+	for other := range s.overlap {
+		s.overlap[other] = max(0, density(kind(other)))
+	}
+	return s
 }
 
-// densityAtTop returns how common the findings are at the very top of a region, relative to its own decoys.
-func densityAtTop(findings []Odds, region int, floors [2]float32) (density, standardError float64) {
-	var inner, outer float64
-	for _, odds := range findings {
-		if typical := odds.typicalOf(region); typical >= floors[0] {
-			inner++
-		} else if typical >= floors[1] {
-			outer++
+// sightBeyondProven counts the single events in a region beyond several times
+// what the proven ones account for. Its regions owe nothing to any noise.
+func (a *assessor) sightBeyondProven(k kind) (s sighting) {
+	regions := a.regionsOf(k, proven)
+	for _, width := range [...]float64{0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98} {
+		explained := provenCover * (regions.share(proven, width) + regions.standardError(proven, width))
+		if found := (regions.share(single, width) - regions.standardError(single, width) - explained) / (width - explained); explained < width/2 && found > s.found {
+			s.found = found
+			for other := range s.overlap {
+				s.overlap[other] = max(0, regions.share(kind(other), width)-explained) / (width - explained)
+			}
 		}
 	}
-	n := float64(max(1, len(findings)))
-	innerDensity, outerDensity := inner/n/narrow, outer/n/(wide-narrow)
-	return innerDensity - extra*max(0, outerDensity-innerDensity)*narrow/wide, math.Sqrt(inner+1) / n / narrow
+	return s
+}
+
+// regions holds, for every kind, its findings' likeness to one kind of decoy, in order.
+type regions struct {
+	of     kind
+	ranked [kinds][]float32
+}
+
+// regionsOf ranks findings by how much they look like one kind, and neither like the reference nor another decoy.
+func (a *assessor) regionsOf(k, reference kind) regions {
+	r := regions{of: k}
+	for class, findings := range a.Odds {
+		r.ranked[class] = make([]float32, len(findings))
+		for i, odds := range findings {
+			rest := float32(1)
+			if reference == proven {
+				rest = nn.ExpOf(odds[proven])
+			}
+			for other := range kind(decoyKinds) {
+				if other != k {
+					rest += rivalWeight * nn.ExpOf(odds[other])
+				}
+			}
+			r.ranked[class][i] = nn.ExpOf(odds[k]) / rest
+		}
+		slices.Sort(r.ranked[class])
+	}
+	return r
+}
+
+// share returns how much of a kind lies in the region that holds the given share of the decoys.
+func (r *regions) share(k kind, width float64) float64 {
+	own := r.ranked[r.of]
+	below, _ := slices.BinarySearch(r.ranked[k], own[int((1-width)*float64(len(own)))])
+	return float64(len(r.ranked[k])-below) / float64(max(1, len(r.ranked[k])))
+}
+
+func (r *regions) standardError(k kind, width float64) float64 {
+	n := float64(max(1, len(r.ranked[k])))
+	return math.Sqrt(r.share(k, width)*n+1) / n
 }

@@ -11,7 +11,7 @@ import (
 const (
 	sideCells      = 17
 	endCells       = 2*sideCells + 10
-	testimonyCells = 2*endCells + 24
+	testimonyCells = 2*endCells + 19
 
 	// depth is how many of an end's events are read on each side of the claim.
 	depth = 32
@@ -31,6 +31,9 @@ type witness struct {
 	// perGap is the inverse of the stream's mean gap near the claim, and horizon the end of hindsight.
 	perGap  float32
 	horizon graph.Time
+	// settled is when the partners that count were last added to. Later ones could
+	// be the claim's own siblings, kept in error, which no decoy's are.
+	settled graph.Time
 
 	cells   [testimonyCells]float32
 	around  [2][]graph.Edge
@@ -41,9 +44,19 @@ type witness struct {
 
 // testify returns the claim's cells, which are valid until the next call.
 func (w *witness) testify(c *claim) []float32 {
-	const local = 96
+	const local = 128
 	stream := w.view.Stream()
-	timeAt := func(offset int) graph.Time { return stream.At(min(max(c.position+offset, 0), stream.Len()-1)).Time }
+	earlier, _ := slices.BinarySearchFunc(c.siblings, graph.Edge{Time: c.time}, byTime)
+	// Real siblings would take up places in the stream, so made-up ones do too.
+	timeAt := func(offset int) graph.Time {
+		if offset < 0 {
+			offset = min(-1, offset+earlier)
+		} else {
+			offset = max(0, offset-len(c.siblings)+earlier)
+		}
+		return stream.At(min(max(c.position+offset, 0), stream.Len()-1)).Time
+	}
+	w.settled = timeAt(-2 * largestSpray)
 	w.claim, w.horizon = c, timeAt(c.hindsight)
 	w.perGap = 2 * local / float32(timeAt(min(local, c.hindsight))-timeAt(-local)+1)
 	clear(w.cells[:])
@@ -54,10 +67,10 @@ func (w *witness) testify(c *claim) []float32 {
 	}
 	cells := w.cells[2*endCells:]
 	w.describeMeetings(cells)
-	w.describeEncounters(cells[8:])
-	w.describeCircles(cells[13:])
-	cells[21], cells[22] = w.closeness(timeAt(-2048)), w.closeness(w.horizon)
-	cells[23] = size(c.hindsight) - 3
+	w.describeEncounters(cells[3:])
+	w.describeCircles(cells[8:])
+	cells[16], cells[17] = w.closeness(timeAt(-2048)), w.closeness(w.horizon)
+	cells[18] = size(c.hindsight) - 3
 	return w.cells[:]
 }
 
@@ -85,7 +98,7 @@ func (w *witness) gather(end int, v graph.NodeID) (before, tied, after []graph.E
 	edges = slices.DeleteFunc(edges, func(e graph.Edge) bool {
 		return e.Pair().Unordered() == own || e.Time > c.time && e.Time >= w.horizon || w.view.Hides(e.Seq, c.time)
 	})
-	if end == 0 && len(c.siblings) > 0 {
+	if v == c.sprayer && len(c.siblings) > 0 {
 		edges = append(edges, c.siblings...)
 		slices.SortStableFunc(edges, byTime)
 	}
@@ -109,7 +122,7 @@ func (w *witness) describeEnd(cells []float32, end int, v graph.NodeID) {
 		ties[int(flag(e.First))]++
 	}
 	cells[0], cells[1] = 2*size(ties[0]), 2*size(ties[1])
-	cells[2] = size(len(w.ledger.partnersOf(v))) - 1
+	cells[2] = size(len(w.partners(v))) - 1
 	cells[3] = never
 	if line := w.view.Node(v); line.At(0).Time < w.claim.time {
 		cells[3] = w.closeness(line.At(0).Time)
@@ -154,7 +167,7 @@ func (w *witness) describeVolume(cells []float32, v graph.NodeID, timeAt func(of
 	line, pair := w.view.Node(v), w.view.Pair(w.claim.Pair)
 	countBefore := func(t graph.Time) int {
 		count := line.Count(t) - pair.Count(t)
-		if v == w.claim.Src {
+		if v == w.claim.sprayer {
 			made, _ := slices.BinarySearchFunc(w.claim.siblings, graph.Edge{Time: t}, byTime)
 			count += made
 		}
@@ -170,28 +183,18 @@ func (w *witness) describeVolume(cells []float32, v graph.NodeID, timeAt func(of
 	cells[5] = size(max(0, countBefore(w.horizon)-later))
 }
 
-// describeMeetings writes the pair's other events.
+// describeMeetings writes the pair's earlier events, which were dropped, and how alike the two are.
 func (w *witness) describeMeetings(cells []float32) {
-	c, line := w.claim, w.view.Pair(w.claim.Pair)
-	at := line.Count(c.time)
-	cells[0], cells[1], cells[2] = size(at), never, never
-	if at > 0 {
-		cells[1] = w.closeness(line.At(at - 1).Time)
+	c := w.claim
+	past := w.view.Pair(c.Pair).Before(c.time)
+	cells[0], cells[1] = size(past.Len()), never
+	if last, met := past.Last(); met {
+		cells[1] = w.closeness(last)
 	}
-	var forward, back, tied int
-	for i := at; i < min(line.Len(), at+depth); i++ {
-		switch e := line.At(i); {
-		case e.Seq == c.event:
-		case e.Time == c.time:
-			tied++
-		case e.Time < w.horizon:
-			cells[2] = max(cells[2], w.closeness(e.Time))
-			forward, back = forward+int(flag(e.Src == c.Src)), back+int(flag(e.Src != c.Src))
-		}
-	}
-	cells[3], cells[4], cells[5], cells[6] = 3*size(forward), 3*size(back), 3*size(tied), 2*flag(forward+back > 0)
-	cells[7] = 2 * w.view.Portrait(c.Src, graph.Never).Likeness(w.view.Portrait(c.Dst, graph.Never))
+	cells[2] = 2 * w.view.Portrait(c.Src, graph.Never).Likeness(w.view.Portrait(c.Dst, graph.Never))
 }
+
+func (w *witness) partners(v graph.NodeID) []partner { return w.ledger.partnersBefore(v, w.settled) }
 
 // describeEncounters writes the third nodes that both ends met around the claim.
 func (w *witness) describeEncounters(cells []float32) {
@@ -225,8 +228,8 @@ func (w *witness) describeEncounters(cells []float32) {
 // describeCircles writes how the ends' kept partners overlap, directly and one link apart.
 func (w *witness) describeCircles(cells []float32) {
 	const fan = 24
-	latest := func(v graph.NodeID, n int) []graph.NodeID {
-		partners := w.ledger.partnersOf(v)
+	latest := func(v graph.NodeID, n int) []partner {
+		partners := w.partners(v)
 		return partners[max(0, len(partners)-n):]
 	}
 	ends := [2]graph.NodeID{w.claim.Src, w.claim.Dst}
@@ -234,23 +237,23 @@ func (w *witness) describeCircles(cells []float32) {
 		own, others := latest(v, circleSize), latest(ends[1-side], circleSize)
 		w.circle.Reset(len(own))
 		for _, partner := range own {
-			w.circle.Add(partner)
+			w.circle.Add(partner.node)
 		}
 		var common, bridges, bridged int
 		var rarity, affinity float32
 		for i, partner := range others {
-			if w.circle.Find(partner) >= 0 {
+			if w.circle.Find(partner.node) >= 0 {
 				common++
-				rarity += 1 / float32(len(w.ledger.partnersOf(partner)))
+				rarity += 1 / float32(1+len(w.partners(partner.node)))
 			}
 			if i < len(others)-fan {
 				continue
 			}
-			beyond, found := latest(partner, 2*fan), 0
+			beyond, found := latest(partner.node, 2*fan), 0
 			for _, far := range beyond {
-				found += int(flag(w.circle.Find(far) >= 0))
+				found += int(flag(w.circle.Find(far.node) >= 0))
 			}
-			bridges, bridged, affinity = bridges+found, bridged+min(found, 1), affinity+float32(found)/float32(len(beyond))
+			bridges, bridged, affinity = bridges+found, bridged+min(found, 1), affinity+float32(found)/float32(1+len(beyond))
 		}
 		out := cells[4*side:]
 		out[0] = 2 * size(common)

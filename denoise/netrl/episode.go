@@ -68,6 +68,9 @@ func (a *Agent) describe(world World, trail nn.Matrix, options []Option) nn.Matr
 		world.Embed(row[3*n:4*n], option.To)
 		copy(row[4*n:], option.Evidence)
 	}
+	if len(options) > 0 {
+		copy(leave, inputs.Row(0))
+	}
 	leave[len(leave)-1] = 1
 	return inputs
 }
@@ -89,7 +92,10 @@ func (a *Agent) Explore(world World, at graph.NodeID, options []Option, length i
 		if chosen < len(options) {
 			pick.Dst = options[chosen].To
 			pick.Transition.Reward = a.pay(options[chosen])
-			at = pick.Dst
+		}
+		// Leaving an edge out still moves on along it, or the agent would keep any edge that leads somewhere rich.
+		if len(options) > 0 {
+			at = options[chosen%len(options)].To
 			world.Embed(trail.AddRow(), at)
 		}
 		pick.Transition.Key = graph.Mix(uint64(pick.Src), uint64(pick.Dst))

@@ -67,7 +67,7 @@ func logistic(x []float32, slope, gain, shift float32) {
 		return
 	}
 	for i, v := range x {
-		x[i] = gain/(1+expGo(-slope*v)) + shift
+		x[i] = gain/(1+ExpOf(-slope*v)) + shift
 	}
 }
 
@@ -78,11 +78,12 @@ func Exp(x []float32) {
 		return
 	}
 	for i, v := range x {
-		x[i] = expGo(v)
+		x[i] = ExpOf(v)
 	}
 }
 
-func expGo(x float32) float32 {
+// ExpOf returns eˣ, to about seven digits.
+func ExpOf(x float32) float32 {
 	x = min(max(x, -80), 80)
 	n := int32(x*math.Log2E+128.5) - 128
 	r := x - float32(n)*0.693359375 + float32(n)*2.12194440e-4
@@ -165,7 +166,7 @@ func Softmax(x []float32) {
 }
 
 // Probability returns the probability that a logit stands for.
-func Probability(logit float32) float32 { return 1 / (1 + expGo(-logit)) }
+func Probability(logit float32) float32 { return 1 / (1 + ExpOf(-logit)) }
 
 // LogProbability returns log(Probability(logit)) without underflow.
 func LogProbability(logit float32) float32 {

@@ -46,7 +46,7 @@ var reasons = [...]string{
 	Established:      "these two nodes have met before",
 	TooEarly:         "too few events so far to tell noise from real links",
 	Doubtful:         "a new pair: waiting to see what its nodes do next",
-	Repeated:         "the pair went on to meet several times",
+	Repeated:         "the pair met again soon",
 	LooksReal:        "fits what its nodes did before and after",
 	AgentKept:        "may be noise, but not surely enough to drop",
 	LooksRandom:      "looks like a link between two nodes picked at random",

@@ -37,7 +37,7 @@ func (c course) isDue(owed *float64, events int) bool {
 var (
 	historyCourse = course{peak: knob("HP", 2.0) / historyBatch, young: knob("HY", 20000), floor: 1.0 / 32 / historyBatch}
 	walksCourse   = course{peak: knob("WP", 0.25) / walksBatch, young: knob("WY", 20000), floor: 1.0 / 512 / walksBatch}
-	trialCourse   = course{peak: 1.0 / 4, young: 1000, floor: 1.0 / 2048}
+	trialCourse   = course{peak: 1.0 / 8, young: knob("TY", 1000), floor: 1.0 / 2048}
 	probeCourse   = course{peak: 1.0 / 16, young: 2000, floor: 1.0 / 2048}
 
 	historyAdam = nn.Adam{Rate: float32(knob("HR", 2e-3)), Decay: float32(knob("HD", 0.05)), Memory: 200}

@@ -100,6 +100,13 @@ func (s *Scorer) Score(p graph.Pair, t graph.Time) float64 {
 	if s.model.Trusted {
 		return s.model.Calibration.probability(s.Logit(p, t))
 	}
+	if s.view.Undirected() {
+		return max(s.byRecency(p, t), s.byRecency(p.Reversed(), t))
+	}
+	return s.byRecency(p, t)
+}
+
+func (s *Scorer) byRecency(p graph.Pair, t graph.Time) float64 {
 	f := s.describe(s.from(p.Src, t), p.Dst)
 	return recency(&f, t, s.model.Tempo.Unit)
 }
@@ -152,13 +159,15 @@ func (s *Scorer) historyLogit(from *vantage, c class) float32 {
 func (s *Scorer) terms(from *vantage) [2]float32 {
 	if !from.hasTerms {
 		out := s.model.source.Forward(s.model.History.Average, &s.tape, nn.Matrix{Rows: 1, Cols: sourceCells, Data: from.own[:]})
-		activity, novelty := out.Data[0]+baseLogit, out.Data[1]
+		activity, novelty := activityWeight*out.Data[0]+baseLogit, out.Data[1]
 		from.terms[firstTime] = activity + nn.LogProbability(novelty) + baseLogit
 		from.terms[repeat] = activity + nn.LogProbability(-novelty)
 		from.hasTerms = true
 	}
 	return from.terms
 }
+
+var activityWeight = float32(knob("LAM", 0.2))
 
 // baseLogit is the log of the chance of one node among many. Networks that
 // choose among all nodes learn only their difference from it.

@@ -136,7 +136,7 @@ func (l *Learner) try(view graph.View, e *graph.Edge) {
 }
 
 // leadOverRecency compares the latest trials by reciprocal rank, in both lists,
-// and by whether the event outscored its two negatives.
+// and by whether the event outscored its random negative.
 func leadOverRecency(trials []Trial) (lead, standardError float64, enough bool) {
 	const least, most = 50, 300
 	var n, sum, squares float64
@@ -150,8 +150,7 @@ func leadOverRecency(trials []Trial) (lead, standardError float64, enough bool) 
 	return lead, math.Sqrt(max(0, squares/n-lead*lead) / n), n >= least
 }
 
-// wins is the share of its two negatives that the event outscored.
+// wins is 1 if the event outscored its random negative, and a half for a tie.
 func (t *Trial) wins(method int) float64 {
-	scores := t.Scores[method]
-	return float64(2+cmp.Compare(scores[0], scores[1])+cmp.Compare(scores[0], scores[2])) / 4
+	return float64(1+cmp.Compare(t.Scores[method][0], t.Scores[method][1])) / 2
 }

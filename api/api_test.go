@@ -1,0 +1,233 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/require"
+
+	"corvid/internal/broker/brokertest"
+	"corvid/stream"
+)
+
+type site struct {
+	t   *testing.T
+	url string
+}
+
+func start(t *testing.T, access Access) site {
+	engine, err := stream.Open(stream.Config{Dir: t.TempDir()})
+	require.NoError(t, err)
+	service, err := stream.NewService(engine, stream.Wiring{})
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() { done <- service.Run(ctx) }()
+	server := httptest.NewServer(New(service, access, "test"))
+	t.Cleanup(func() {
+		server.Close()
+		stop()
+		require.NoError(t, <-done)
+		require.NoError(t, engine.Close())
+	})
+	return site{t, server.URL}
+}
+
+type response struct {
+	status            int
+	contentType, body string
+}
+
+// do sends a request as curl -d would, with headers given as name, value.
+func (s site) do(method, target, body string, headers ...string) response {
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+target, strings.NewReader(body))
+	require.NoError(s.t, err)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	request.Host = request.Header.Get("Host")
+	answer, err := http.DefaultClient.Do(request)
+	require.NoError(s.t, err)
+	defer answer.Body.Close()
+	text, err := io.ReadAll(answer.Body)
+	require.NoError(s.t, err)
+	return response{answer.StatusCode, answer.Header.Get("Content-Type"), string(text)}
+}
+
+func (s site) ok(method, target, body string) string {
+	s.t.Helper()
+	r := s.do(method, target, body)
+	require.Equal(s.t, http.StatusOK, r.status, r.body)
+	return r.body
+}
+
+func (s site) send(events string) string { return s.ok("POST", "/v1/events", events) }
+
+func get[T any](s site, target string) (answer T) {
+	s.t.Helper()
+	require.NoError(s.t, json.Unmarshal([]byte(s.ok("GET", target, "")), &answer))
+	return answer
+}
+
+func (s site) judged() {
+	brokertest.Eventually(s.t, "all is judged", func() bool { return get[stream.Status](s, "/v1/status").Lag.Verdicts == 0 })
+}
+
+func (s site) predicted(query string) (nodes []string) {
+	for _, link := range get[stream.Answer](s, "/v1/predictions?"+query).Predictions {
+		nodes = append(nodes, link.Dst)
+	}
+	return nodes
+}
+
+func TestEventsComeAsAnObjectAnArrayOrLines(t *testing.T) {
+	s := start(t, Access{})
+	require.JSONEq(t, `{"stored":1,"duplicate":0,"rejected":[]}`, s.send("{\n \"src\": \"a\",\n \"dst\": \"b\", \"id\": \"x\"\n}"))
+	require.JSONEq(t, `{"stored":1,"duplicate":1,"rejected":[]}`, s.send(`[{"src":"a","dst":"b","id":"x"},{"src":"a","dst":"c"}]`))
+	var stored Stored
+	require.NoError(t, json.Unmarshal([]byte(s.send("{\"src\":\"a\",\"dst\":\"d\"}\n\nnonsense\n{\"src\":\"a\",\"dst\":\"e\"}\n")), &stored))
+	require.Equal(t, 2, stored.Stored)
+	require.Equal(t, 3, stored.Rejected[0].Line)
+
+	require.ElementsMatch(t, []string{"b", "c", "d", "e"}, s.predicted("node=a"), "events are visible as soon as they are answered")
+	require.Equal(t, stream.EventCounts{Stored: 4, Duplicate: 1, Rejected: 1}, get[stream.Status](s, "/v1/status").Events)
+}
+
+func TestIDsComeBackAsWritten(t *testing.T) {
+	s, ids := start(t, Access{}), []string{"007", "7", "0", "a/b", "Zoë", "9007199254740992", "9007199254740993", "x&y=<z>"}
+	for _, id := range []string{`"007"`, `7`, `0`, `"a/b"`, `"Zoë"`, `9007199254740992`, `9007199254740993`, `"x&y=<z>"`} {
+		s.send(`{"src":` + id + `,"dst":"hub","time":5}`)
+	}
+	for _, id := range ids {
+		page := get[stream.Page](s, "/v1/edges?view=raw&node="+url.QueryEscape(id))
+		require.Len(t, page.Edges, 1, id)
+		require.Equal(t, id, page.Edges[0].Src)
+	}
+	var answer scores
+	require.NoError(t, json.Unmarshal([]byte(s.ok("POST", "/v1/scores", `{"pairs":[{"src":9007199254740993,"dst":"hub"},{"src":9007199254740994,"dst":"hub"}]}`)), &answer))
+	require.Greater(t, answer.Scores[0], answer.Scores[1])
+}
+
+func TestAUserIsOfferedItemsAndAnItemItsUsers(t *testing.T) {
+	s := start(t, Access{})
+	s.send(`[{"user_id":1,"item_id":1,"time":1},{"user_id":2,"item_id":1,"time":2},{"user_id":2,"item_id":2,"time":3}]`)
+	require.Equal(t, []string{"item:2"}, s.predicted("node=user:1&links=new"))
+	require.Equal(t, []string{"item:1"}, s.predicted("node=user:1&links=repeat"))
+	require.Empty(t, s.predicted("node=user:1&links=new&at=3"))
+	link := get[stream.Answer](s, "/v1/predictions?node=item:2&links=new&explain=true").Predictions[0]
+	require.Equal(t, "user:1", link.Dst)
+	require.True(t, link.Incoming)
+	require.NotEmpty(t, link.Explanation.History)
+}
+
+func TestAnUnknownNodeGetsANamedFallbackAndIsNotCreated(t *testing.T) {
+	s := start(t, Access{})
+	require.JSONEq(t, `{"node":"nobody","source":"popularity","predictions":[]}`, s.ok("GET", "/v1/predictions?node=nobody", ""))
+	s.send(`{"src":"a","dst":"b"}`)
+	require.Equal(t, []string{"b"}, s.predicted("node=nobody"))
+	require.EqualValues(t, "recency", get[stream.Answer](s, "/v1/predictions?node=a").Source)
+	require.Equal(t, 2, get[stream.Status](s, "/v1/status").Graph.Nodes)
+}
+
+func TestAStrayUnitOrAFutureTimeIsRejectedAndMovesNoClock(t *testing.T) {
+	s := start(t, Access{})
+	s.send(`{"src":"a","dst":"b","time":1700000000}`)
+	require.Contains(t, s.send(`{"src":"a","dst":"b","time":1700000001000}`), "looks like milliseconds")
+	require.Contains(t, s.send(`{"src":"a","dst":"b","time":"2150-01-01T00:00:00Z"}`), "in the future")
+	require.Equal(t, "2023-11-14T22:13:20Z", get[stream.Status](s, "/v1/status").Graph.Clock)
+}
+
+func TestPagesCoverAViewOnce(t *testing.T) {
+	s := start(t, Access{})
+	for i := range 10 {
+		s.send(fmt.Sprintf(`[{"src":"hub","dst":"n%d"},{"src":"n%d","dst":"hub"},{"src":"n%d","dst":"x"}]`, i, i, i))
+	}
+	s.judged()
+	for query, want := range map[string]int{"": 30, "node=hub": 20, "view=dropped": 0, "node=nobody": 0} {
+		seen, listed := map[stream.Edge]bool{}, 0
+		for cursor, more := "", true; more; more = cursor != "" {
+			page := get[stream.Page](s, "/v1/edges?limit=4&cursor="+cursor+"&"+query)
+			for _, edge := range page.Edges {
+				seen[edge] = true
+			}
+			listed, cursor = listed+len(page.Edges), page.Next
+		}
+		require.Len(t, seen, want, query)
+		require.Equal(t, want, listed, query)
+	}
+}
+
+func TestBadRequestsGetProblemsThatNameTheCause(t *testing.T) {
+	s := start(t, Access{})
+	for _, c := range []struct {
+		method, target, body string
+		status               int
+		cause                string
+	}{
+		{"GET", "/v1/predictions", "", 422, "query.node"},
+		{"GET", "/v1/predictions?node=a&k=101", "", 422, "100"},
+		{"GET", "/v1/predictions?node=a&links=old", "", 422, "any, new, repeat"},
+		{"GET", "/v1/predictions?node=a&link=new", "", 422, "unknown query parameter"},
+		{"GET", "/v1/predictions?node=a&at=soon", "", 422, "not a date"},
+		{"GET", "/v1/edges?cursor=x", "", 422, "cursor"},
+		{"POST", "/v1/scores", `{"pairs":[{"src":"a"}]}`, 422, "dst"},
+		{"POST", "/v1/events", `[{"src":"a",`, 400, "array is broken"},
+		{"POST", "/v1/events", strings.Repeat("1\n", MaxEvents+1), 413, "in parts"},
+		{"GET", "/v1/events", "", 405, "POST"},
+		{"GET", "/v2", "", 404, "openapi.json"},
+	} {
+		r := s.do(c.method, c.target, c.body)
+		require.Equal(t, c.status, r.status, c.target)
+		require.Equal(t, "application/problem+json", r.contentType, c.target)
+		require.Contains(t, r.body, c.cause, c.target)
+	}
+	require.Zero(t, get[stream.Status](s, "/v1/status").Events)
+}
+
+func TestATokenGuardsAllButTheProbes(t *testing.T) {
+	s := start(t, Access{Token: "secret"})
+	for _, target := range []string{"/v1/status", "/v1/edges", "/metrics"} {
+		require.Equal(t, 401, s.do("GET", target, "").status)
+		require.Equal(t, 401, s.do("GET", target, "", "Authorization", "Bearer wrong").status)
+		require.Equal(t, 200, s.do("GET", target, "", "Authorization", "Bearer secret").status)
+	}
+	s.ok("GET", "/healthz", "")
+	s.ok("GET", "/readyz", "")
+}
+
+func TestAnotherSitesPageCanNeitherWriteNorRead(t *testing.T) {
+	s := start(t, Access{Hosts: []string{"graph.example"}})
+	require.Equal(t, 403, s.do("POST", "/v1/events", `{"src":"a","dst":"b"}`, "Sec-Fetch-Site", "cross-site").status)
+	require.Equal(t, 403, s.do("GET", "/v1/edges", "", "Host", "other.example:7420").status)
+	for _, host := range []string{"graph.example", "localhost:7420", "[::1]:7420"} {
+		require.Equal(t, 200, s.do("GET", "/v1/edges", "", "Host", host).status, host)
+	}
+}
+
+func TestTheSchemaAndTheMetricsParse(t *testing.T) {
+	s := start(t, Access{})
+	paths := get[struct{ Paths map[string]any }](s, "/openapi.json").Paths
+	for _, path := range []string{"/v1/events", "/v1/predictions", "/v1/scores", "/v1/edges", "/v1/status"} {
+		require.Contains(t, paths, path)
+	}
+	for i := range 200 {
+		s.send(fmt.Sprintf(`{"src":"a%d","dst":"b%d","time":%d}`, i%5, i%7, i))
+	}
+	s.judged()
+	text := s.ok("GET", "/metrics", "")
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
+	require.NoError(t, err)
+	require.Contains(t, families, "corvid_quality")
+	require.Contains(t, text, `corvid_events_total{outcome="stored"} 200`)
+}

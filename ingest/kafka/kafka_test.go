@@ -1,0 +1,170 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"corvid/ingest"
+	"corvid/internal/broker/brokertest"
+)
+
+type fixture struct {
+	*Cluster
+	t     *testing.T
+	topic string
+}
+
+func newTopic(t *testing.T, partitions int) fixture {
+	f := fixture{Connect(brokertest.Brokers(t)), t, brokertest.Name()}
+	t.Cleanup(f.Close)
+	require.NoError(t, f.Create(t.Context(), Topic{Name: f.topic, Partitions: partitions}))
+	return f
+}
+
+// client is another library's, so that the two check each other.
+func (f fixture) client(options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(f.brokers...), kgo.DefaultProduceTopic(f.topic))...)
+	require.NoError(f.t, err)
+	f.t.Cleanup(client.Close)
+	return client
+}
+
+func eventAt(second int) []byte { return fmt.Appendf(nil, `{"src":"a","dst":"b","time":%d}`, second) }
+
+// reading is a source at work.
+type reading struct {
+	*Source
+	mu      sync.Mutex
+	items   []ingest.Item
+	offsets map[int]int64
+}
+
+func (f fixture) read(offsets map[int]int64) *reading {
+	r := &reading{Source: NewSource(f.Cluster, f.topic, ingest.Parser{}), offsets: map[int]int64{}}
+	ctx, stop := context.WithCancel(f.t.Context())
+	done := make(chan error)
+	go func() {
+		done <- r.Run(ctx, offsets, func(batch ingest.Batch) error {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.items = append(r.items, batch.Items...)
+			for partition, offset := range batch.Offsets {
+				r.offsets[partition] = offset
+			}
+			return nil
+		})
+	}()
+	f.t.Cleanup(func() {
+		stop()
+		require.NoError(f.t, <-done)
+	})
+	return r
+}
+
+// seconds waits for at least n items and no lag, and returns the items' times.
+func (r *reading) seconds(t *testing.T, n int) (seconds []int) {
+	brokertest.Eventually(t, "the topic is read", func() bool {
+		state := r.State()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		seconds = nil
+		for _, item := range r.items {
+			seconds = append(seconds, int(item.Event.Time/1e9))
+		}
+		return state.Ready && state.Lag == 0 && len(seconds) >= n
+	})
+	return seconds
+}
+
+func TestPartitionsAreMergedByTimeAndAnIdleOneStallsNothing(t *testing.T) {
+	const events = 60_000
+	f := newTopic(t, 4)
+	var records []*kgo.Record
+	for i := range events {
+		records = append(records, &kgo.Record{Partition: int32(i * i % 7 % 3), Value: eventAt(i)})
+	}
+	require.NoError(t, f.client(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(t.Context(), records...).FirstErr())
+	seconds := f.read(nil).seconds(t, events)
+	require.Len(t, seconds, events)
+	require.True(t, slices.IsSorted(seconds))
+}
+
+func TestAbortedRecordsAndMarkersAreNeverEvents(t *testing.T) {
+	f := newTopic(t, 1)
+	client := f.client(kgo.TransactionalID(f.topic))
+	for second, end := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
+		require.NoError(t, client.BeginTransaction())
+		require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Value: eventAt(second)}, &kgo.Record{Value: eventAt(second)}).FirstErr())
+		require.NoError(t, client.EndTransaction(t.Context(), end))
+	}
+	require.NoError(t, f.Write(t.Context(), f.topic, []Message{{Value: eventAt(9)}}))
+	require.Equal(t, []int{0, 0, 2, 2, 9}, f.read(nil).seconds(t, 5))
+	require.Equal(t, []int{2, 2, 9}, f.read(map[int]int64{0: 4}).seconds(t, 3), "from inside an aborted transaction")
+}
+
+func TestABadRecordKeepsItsBytesAndStopsNothing(t *testing.T) {
+	f := newTopic(t, 1)
+	require.NoError(t, f.Write(t.Context(), f.topic, []Message{{Key: []byte("k"), Value: []byte("{oops")}, {Value: []byte(`{"src":"a","dst":"b"}`)}}))
+	r := f.read(nil)
+	require.InDelta(t, time.Now().Unix(), r.seconds(t, 2)[1], 3600, "an event with no time takes the record's")
+	require.ErrorContains(t, r.items[0].Err, "not valid JSON")
+	require.Equal(t, "k {oops", fmt.Sprintf("%s %s", r.items[0].Key, r.items[0].Value))
+	require.Equal(t, map[int]int64{0: 2}, r.offsets)
+}
+
+func TestDeletedOffsetsStopTheInputInsteadOfBeingSkipped(t *testing.T) {
+	f := newTopic(t, 1)
+	require.NoError(t, f.Write(t.Context(), f.topic, []Message{{Value: eventAt(0)}, {Value: eventAt(1)}, {Value: eventAt(2)}}))
+	request := kmsg.NewPtrDeleteRecordsRequest()
+	request.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: f.topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 2}}}}
+	_, err := request.RequestWith(t.Context(), f.client())
+	require.NoError(t, err)
+
+	behind := f.read(map[int]int64{0: 1})
+	brokertest.Eventually(t, "the gap is reported", func() bool { return behind.State().Err != nil })
+	require.ErrorIs(t, behind.State().Err, ErrOffsetGone)
+	require.Empty(t, behind.items)
+	require.Equal(t, []int{2}, f.read(nil).seconds(t, 1), "a new reader starts at the earliest there is")
+}
+
+func TestAMissingTopicIsWaitedForAndNotCreated(t *testing.T) {
+	f := fixture{Connect(brokertest.Brokers(t)), t, brokertest.Name()}
+	defer f.Close()
+	r := f.read(nil)
+	brokertest.Eventually(t, "the topic is reported missing", func() bool { return r.State().Err != nil })
+	require.ErrorIs(t, r.State().Err, ErrNoTopic)
+	require.ErrorIs(t, f.Write(t.Context(), f.topic, []Message{{}}), ErrNoTopic)
+
+	require.NoError(t, f.Create(t.Context(), Topic{Name: f.topic, Partitions: 1}))
+	require.NoError(t, f.Write(t.Context(), f.topic, []Message{{Value: eventAt(5)}}))
+	require.Equal(t, []int{5}, r.seconds(t, 1))
+}
+
+func TestKeysGoWhereAJavaClientWouldPutThem(t *testing.T) {
+	const partitions = 5
+	f := newTopic(t, partitions)
+	var messages []Message
+	for i := range 100 {
+		messages = append(messages, Message{Key: fmt.Appendf(nil, "key%d", i)})
+	}
+	require.NoError(t, f.Write(t.Context(), f.topic, messages))
+	java, found := kgo.StickyKeyPartitioner(nil).ForTopic(f.topic), 0
+	for partition := range partitions {
+		fetched, err := f.Fetch(t.Context(), f.topic, partition, Earliest, 0)
+		require.NoError(t, err)
+		for _, r := range fetched.Records {
+			require.Equal(t, partition, java.Partition(&kgo.Record{Key: r.Key}, partitions))
+			require.Nil(t, r.Value, "a tombstone stays one")
+			found++
+		}
+	}
+	require.Equal(t, len(messages), found)
+}

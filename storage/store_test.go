@@ -1,0 +1,162 @@
+package storage
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/stretchr/testify/require"
+
+	"corvid/storage/graph"
+)
+
+func open(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(dir, Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	return s
+}
+
+func reopen(t *testing.T, s *Store) *Store {
+	t.Helper()
+	require.NoError(t, s.Close())
+	return open(t, s.db.Opts().Dir)
+}
+
+func fullBlock(first graph.Seq) *Block {
+	return &Block{Topic: "edges", Nodes: []graph.Node{{Name: "user:Zoë", Type: "user"}, {Name: "b"}}, Records: []Record{
+		{Seq: first, Pair: graph.Pair{Src: 0, Dst: 1}, Time: graph.MinTime, Partition: 2, Offset: 1 << 40},
+		{Seq: first + 1, Kind: Quiet},
+		{Seq: first + 2, Kind: NodeFeatures, Subject: "c", Cells: []graph.Feature{{Index: 9, Value: -1.5}}},
+		{Seq: first + 3, Pair: graph.Pair{Src: 1, Dst: 1}, Time: graph.MaxTime - 1, Offset: 3, Details: graph.Details{
+			ID: "needle-in-the-log", Type: "call", Weight: new(0.0), Features: []float32{1, -2.5},
+		}},
+		{Seq: first + 4, Pair: graph.Pair{Src: 1, Dst: 0}, Time: graph.MaxTime - 1 - 7e6},
+	}}
+}
+
+var someDecisions = []graph.Decision{
+	{Event: 1, Pair: graph.Pair{Src: 4, Dst: 2}, Time: -5e9, Verdict: graph.Hold, Reason: graph.Doubtful, Noise: 0.25, Revision: 1, Cause: 1, Decided: -5e9},
+	{Pair: graph.Pair{Src: 1, Dst: 2}, Time: 77, Verdict: graph.Add, Reason: graph.Likely, Revision: 1, Cause: 5, Decided: 77},
+}
+
+func TestWhatIsStoredComesBackAfterAReopen(t *testing.T) {
+	s := open(t, t.TempDir())
+	head := Head{Records: 5, Stored: 3, Rejected: 2, Offsets: map[string]map[int]int64{"edges": {2: 9}}, Units: map[string]string{"edges": "ms"}}
+	rejects := []Reject{{Value: []byte{0xff, 0}, Reason: "why", Origin: "edges/0/1"}, {Key: []byte{}, Reason: "tombstone"}}
+	require.NoError(t, s.Append(fullBlock(1), rejects, head))
+	require.NoError(t, s.AppendVerdicts(someDecisions, VerdictHead{Through: 5, Decisions: 2}))
+	require.NoError(t, s.SetCursor("topic", 2))
+	s = reopen(t, s)
+
+	must := func(got any, err error) any {
+		t.Helper()
+		require.NoError(t, err)
+		return got
+	}
+	require.Equal(t, head, must(s.Head()))
+	require.Equal(t, fullBlock(1), must(s.Block(3)))
+	require.Equal(t, rejects, must(s.Rejects(0)))
+	require.Equal(t, someDecisions[1:], must(s.Verdicts(1)))
+	require.Equal(t, uint64(2), must(s.Cursor("topic")))
+	require.Equal(t, true, must(s.HasID("needle-in-the-log")))
+	require.Equal(t, false, must(s.HasID("needle")))
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	require.NoError(t, s.db.Update(func(txn *badger.Txn) error {
+		return setJSON(txn, []byte{keyIdentity}, Identity{Version: FormatVersion + 1})
+	}))
+	require.NoError(t, s.Close())
+	_, err := Open(dir, Options{})
+	require.ErrorIs(t, err, ErrNewerFormat)
+	require.ErrorContains(t, err, "upgrade Corvid")
+}
+
+func TestTheWrongDirectoryIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	_, err := Open(dir, Options{})
+	require.ErrorContains(t, err, "another process is using it")
+	require.NoError(t, s.Close())
+	_, err = Open(dir, Options{Undirected: true})
+	require.ErrorContains(t, err, "--undirected=false")
+
+	documents := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(documents, "thesis.tex"), nil, 0o600))
+	_, err = Open(documents, Options{})
+	require.ErrorContains(t, err, "thesis.tex")
+}
+
+func TestAByteChangedOnDiskIsNoticed(t *testing.T) {
+	dir := t.TempDir()
+	s, block := open(t, dir), fullBlock(1)
+	// A value this large goes to the value log, which Badger itself does not check.
+	block.Records[0].Features = make([]float32, 200_000)
+	require.NoError(t, s.Append(block, nil, Head{Records: 5}))
+	require.NoError(t, s.Close())
+	path := filepath.Join(dir, "000001.vlog")
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Contains(t, string(data), "needle")
+	require.NoError(t, os.WriteFile(path, bytes.Replace(data, []byte("needle"), []byte("noodle"), 1), 0o600))
+
+	_, err = open(t, dir).Block(1)
+	require.ErrorIs(t, err, ErrDamaged)
+}
+
+func TestAMissingBlockIsNoticed(t *testing.T) {
+	s := open(t, t.TempDir())
+	require.NoError(t, s.Append(fullBlock(1), nil, Head{Records: 5}))
+	require.NoError(t, s.Append(fullBlock(6), nil, Head{Records: 10}))
+	require.NoError(t, s.deleteKeys([][]byte{numbered(keyLog, 5)}))
+	_, err := s.Block(5)
+	require.ErrorIs(t, err, ErrDamaged)
+}
+
+func TestAnInterruptedCheckpointLeavesTheOldOne(t *testing.T) {
+	s := open(t, t.TempDir())
+	chunk := func(born graph.Seq) graph.Chunk {
+		return graph.Chunk{ID: graph.ChunkID{Born: born}, Edges: []graph.Edge{{Seq: born, Time: 3, First: true, Traits: graph.Traits{-7}}}}
+	}
+	var checkpoint Checkpoint
+	state := bytes.Repeat([]byte("state"), partSize)
+	require.NoError(t, s.SaveCheckpoint(&checkpoint, 10, state, []graph.Chunk{chunk(10)}, nil))
+	require.NoError(t, s.db.Update(func(txn *badger.Txn) error { return set(txn, chunkKey(chunk(20).ID), encodeChunk(chunk(20).Edges)) }))
+	s = reopen(t, s)
+
+	checkpoint, got, err := s.Checkpoint()
+	require.NoError(t, err)
+	require.Equal(t, state, got)
+	var chunks []graph.Chunk
+	require.NoError(t, s.EachOwner(&checkpoint, func(own []graph.Chunk) { chunks = append(chunks, own...) }))
+	require.Equal(t, []graph.Chunk{chunk(10)}, chunks)
+	_, err = s.ReadChunk(chunk(20).ID)
+	require.ErrorIs(t, err, ErrDamaged)
+}
+
+// FuzzDecoders checks that any bytes decode without a panic, and that what decodes encodes to the same again.
+func FuzzDecoders(f *testing.F) {
+	f.Add(fullBlock(1).encode())
+	f.Add(encodeDecisions(someDecisions))
+	f.Add(encodeChunk([]graph.Edge{{Seq: 3, Traits: graph.Traits{1}}}))
+	f.Add(encodeRejects([]Reject{{Key: []byte("k")}}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, recode := range []func(*decoder) []byte{
+			func(d *decoder) []byte { return decodeBlock(d, 1<<30).encode() },
+			func(d *decoder) []byte { return encodeRejects(decodeRejects(d)) },
+		} {
+			d := decoder{rest: data}
+			if once := recode(&d); d.finish() == nil {
+				require.Equal(t, once, recode(&decoder{rest: once}))
+			}
+		}
+		decodeDecisions(&decoder{rest: data})
+		_, _ = decodeChunk(data)
+	})
+}

@@ -1,0 +1,174 @@
+package stream
+
+import (
+	"context"
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"corvid/denoise"
+	"corvid/ingest"
+	"corvid/ingest/kafka"
+	"corvid/internal/broker"
+	"corvid/internal/broker/brokertest"
+	"corvid/walks/predict"
+)
+
+type running struct {
+	*Service
+	t *testing.T
+}
+
+func wiringFor(t *testing.T, brokers []string) Wiring {
+	wiring := Wiring{Cluster: kafka.Connect(brokers), Topic: brokertest.Name(), Prefix: brokertest.Name(), QuietAfter: 200 * time.Millisecond}
+	t.Cleanup(wiring.Cluster.Close)
+	require.NoError(t, wiring.Cluster.Create(t.Context(), kafka.Topic{Name: wiring.Topic, Partitions: 3}))
+	return wiring
+}
+
+func serve(t *testing.T, wiring Wiring) running {
+	s, err := NewService(open(t, small(t.TempDir())), wiring)
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() { done <- s.Run(ctx) }()
+	t.Cleanup(func() {
+		stop()
+		require.NoError(t, <-done)
+	})
+	return running{s, t}
+}
+
+func (r running) produce(items []ingest.Item, more ...kafka.Message) {
+	for _, item := range items {
+		more = append(more, kafka.Message{Key: []byte(item.Event.Src.Name), Value: marshal(ingest.Encode(&item.Event))})
+	}
+	require.NoError(r.t, r.wiring.Cluster.Write(r.t.Context(), r.wiring.Topic, more))
+}
+
+func (r running) drain(events int) {
+	brokertest.Eventually(r.t, "all is judged and published", func() bool {
+		s := r.Status()
+		return int(s.Events.Stored) == events && s.Lag == Lag{} && s.Verdicts.Held == 0
+	})
+}
+
+func (r running) records(topic string) []kafka.Record {
+	records, err := r.wiring.Cluster.ReadAll(r.t.Context(), r.wiring.Prefix+"."+topic)
+	require.NoError(r.t, err)
+	return records
+}
+
+func fold[T any](t *testing.T, records []kafka.Record) map[string]T {
+	latest := map[string]T{}
+	for _, r := range records {
+		var value T
+		if delete(latest, string(r.Key)); r.Value != nil {
+			require.NoError(t, json.Unmarshal(r.Value, &value))
+			latest[string(r.Key)] = value
+		}
+	}
+	return latest
+}
+
+// checkTopics holds the output topics against what the service itself says.
+func (r running) checkTopics() {
+	t, status := r.t, r.Status()
+	clean := map[string]Edge{}
+	for _, edge := range edges(t, r.Engine, denoise.Clean) {
+		clean[string(pairKey(edge.Src, edge.Dst))] = edge
+	}
+	require.Equal(t, clean, fold[Edge](t, r.records("clean")))
+
+	standing, counts := map[string]Verdict{}, map[string]int{"keep": 0, "drop": 0}
+	for _, record := range r.records("verdicts") {
+		var v Verdict
+		require.NoError(t, json.Unmarshal(record.Value, &v))
+		require.Equal(t, pairKey(v.Src, v.Dst), record.Key)
+		if v.Revision > standing[v.Event].Revision {
+			standing[v.Event] = v
+		}
+	}
+	for _, v := range standing {
+		counts[v.Verdict]++
+	}
+	require.Len(t, standing, int(status.Events.Stored))
+	require.Equal(t, map[string]int{"keep": status.Verdicts.Kept, "drop": status.Verdicts.Dropped}, counts)
+	require.Len(t, fold[Answer](t, r.records("predictions")), status.Graph.Nodes)
+}
+
+func TestKafkaInAndOut(t *testing.T) {
+	const events = 4000
+	r := serve(t, wiringFor(t, brokertest.Brokers(t)))
+	r.produce(generated(events), kafka.Message{Key: []byte("k"), Value: []byte(`{"src":"a"}`)})
+	r.drain(events)
+	r.checkTopics()
+	require.Positive(t, r.Status().Verdicts.Dropped)
+
+	rejected := r.records("rejected")
+	require.Len(t, rejected, 1)
+	require.Equal(t, `k {"src":"a"}`, string(rejected[0].Key)+" "+string(rejected[0].Value))
+	require.Contains(t, string(rejected[0].Headers[0].Value), `"dst" is missing`)
+	require.Regexp(t, "^"+r.wiring.Topic+`/\d/0$`, string(rejected[0].Headers[1].Value))
+
+	for _, record := range r.records("predictions") {
+		require.NotContains(t, string(record.Value), "explanation")
+	}
+	for topic, want := range map[string]string{"predictions": "compact", "clean": "compact", "verdicts": "delete", "rejected": "delete"} {
+		policy, err := r.wiring.Cluster.Setting(t.Context(), r.wiring.Prefix+"."+topic, cleanupPolicy)
+		require.NoError(t, err)
+		require.Equal(t, want, policy, topic)
+	}
+}
+
+func TestABrokerOutageIsWaitedOutWhileQueriesGoOn(t *testing.T) {
+	dir, items := t.TempDir(), generated(900)
+	b, err := broker.Start("127.0.0.1:0", dir)
+	require.NoError(t, err)
+	address := b.Address()
+	r := serve(t, wiringFor(t, []string{address}))
+	r.produce(items[:300])
+	r.drain(300)
+
+	b.Close()
+	add(t, r.Engine, items[300:600]...)
+	brokertest.Eventually(t, "the outage shows", func() bool {
+		s := r.Status()
+		return len(s.Kafka.Problems) > 0 && s.Lag.Verdicts == 0 && s.Lag.Publish > 0
+	})
+	require.NotEmpty(t, ask(t, r.Engine, Question{Node: "ada0", K: 3, Links: predict.Any, At: Now}).Predictions)
+
+	b, err = broker.Start(address, dir)
+	require.NoError(t, err)
+	defer b.Close()
+	brokertest.Eventually(t, "the outage clears", func() bool { return len(r.Status().Kafka.Problems) == 0 })
+	r.produce(items[600:])
+	r.drain(900)
+	r.checkTopics()
+}
+
+func TestAnOutputTopicThatWouldLoseRecordsIsNotWritten(t *testing.T) {
+	wiring := wiringFor(t, brokertest.Brokers(t))
+	require.NoError(t, wiring.Cluster.Create(t.Context(), kafka.Topic{Name: wiring.Prefix + ".clean", Partitions: 1}))
+	r := serve(t, wiring)
+	brokertest.Eventually(t, "the topic is refused", func() bool { return len(r.Status().Kafka.Problems) > 0 })
+	require.Contains(t, r.Status().Kafka.Problems[0], "set it to compact")
+}
+
+func TestTheInputMayNotBeAnOutput(t *testing.T) {
+	_, err := NewService(open(t, small(t.TempDir())), Wiring{Cluster: kafka.Connect(nil), Topic: "corvid.clean", Prefix: "corvid"})
+	require.ErrorContains(t, err, "one that Corvid writes")
+}
+
+func TestASlowStreamIsNotTakenForAQuietOne(t *testing.T) {
+	now := time.Unix(0, 0)
+	l := newLull(0, now)
+	for events := range uint64(100) {
+		now = now.Add(time.Minute)
+		l.isQuiet(now, events)
+	}
+	require.False(t, l.isQuiet(now.Add(5*time.Minute), 99))
+	require.True(t, l.isQuiet(now.Add(11*time.Minute), 99))
+}
