@@ -26,8 +26,7 @@ type ModelChoice struct {
 	// Alpha is a fixed time bias, a second. AutoAlpha asks for the stream's own.
 	Alpha     *float64
 	AutoAlpha bool
-	// Either of these chooses the inputs.
-	UseWalks, UseHistory bool
+	Inputs    predict.Inputs
 }
 
 func (c *ModelChoice) over(s predict.Settings) predict.Settings {
@@ -37,9 +36,7 @@ func (c *ModelChoice) over(s predict.Settings) predict.Settings {
 	} else if c.AutoAlpha {
 		s.Alpha, s.FixedAlpha = 0, false
 	}
-	if c.UseWalks || c.UseHistory {
-		s.UseWalks, s.UseHistory = c.UseWalks, c.UseHistory
-	}
+	s.Inputs = cmp.Or(c.Inputs, s.Inputs)
 	return s
 }
 
@@ -55,7 +52,7 @@ func (c *ModelChoice) load() (*ModelFile, error) {
 	trained := file.Settings
 	if file.Settings = c.over(trained); !file.Settings.SameWeights(trained) {
 		return nil, fmt.Errorf("model %s was trained with --hops %d --width %d --pool %s --inputs %s; leave those flags out, or train another",
-			c.File, trained.Hops, trained.Width, trained.Pool, trained.Inputs())
+			c.File, trained.Hops, trained.Width, trained.Pool, trained.List())
 	}
 	return file, nil
 }

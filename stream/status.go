@@ -77,7 +77,7 @@ func (e *Engine) Status() Status {
 		Verdicts: e.denoiser.Ledger.Totals,
 		Noise:    NoiseStatus{Share: e.denoiser.NoiseShare(), Hindsight: e.denoiser.Hindsight()},
 		Model: ModelStatus{
-			Source: e.model.Source(), Shape: settings.Shape, Inputs: settings.Inputs(),
+			Source: e.model.Source(), Shape: settings.Shape, Inputs: settings.List(),
 			Alpha: e.model.Alpha(), AutoAlpha: !settings.FixedAlpha, Frozen: e.learner.Frozen, Events: e.model.Events,
 		},
 	}

@@ -10,6 +10,7 @@ import (
 	"corvid/storage"
 	"corvid/stream"
 	"corvid/walks/cawn"
+	"corvid/walks/predict"
 )
 
 // timeFlags say how to read times.
@@ -38,7 +39,7 @@ type engineFlags struct {
 	Hops   *int       `group:"Link model" placeholder:"m" help:"Length of a walk (default: 2)."`
 	Width  *int       `group:"Link model" placeholder:"N" help:"Width of the walk encoder (default: 32)."`
 	Pool   *cawn.Pool `group:"Link model" enum:"mean,attention" placeholder:"POOL" help:"How walks are merged: mean or attention (default: mean)."`
-	Inputs []string   `group:"Link model" enum:"walks,history" placeholder:"LIST" help:"What the model reads (default: walks,history)."`
+	Inputs []string   `group:"Link model" enum:"walks,history,reach" placeholder:"LIST" help:"What the model reads: walks,history (the default), or for ablations history, walks, or reach,history."`
 
 	Settle time.Duration `group:"Denoiser" placeholder:"TIME" help:"Hold a doubtful event for this much stream time, such as 6h. By default the hold is a number of events."`
 	Judge  denoise.Judge `group:"Denoiser" enum:"agent,threshold,no-delayed-reward,no-diversity" default:"agent" help:"What turns evidence into verdicts: agent, or the ablations threshold, no-delayed-reward and no-diversity."`
@@ -57,9 +58,7 @@ func (f *engineFlags) config(in *invocation) (stream.Config, error) {
 
 func (f *engineFlags) modelChoice() (stream.ModelChoice, error) {
 	choice := stream.ModelChoice{File: f.Model, Walks: f.Walks, Hops: f.Hops, Width: f.Width, Pool: f.Pool, AutoAlpha: f.Alpha == "auto"}
-	for _, input := range f.Inputs {
-		choice.UseWalks, choice.UseHistory = choice.UseWalks || input == "walks", choice.UseHistory || input == "history"
-	}
+	choice.Inputs = predict.ParseInputs(f.Inputs)
 	if f.Alpha != "" && !choice.AutoAlpha {
 		alpha, err := strconv.ParseFloat(f.Alpha, 64)
 		if err != nil {

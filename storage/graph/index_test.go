@@ -75,8 +75,14 @@ func checkView(t *testing.T, view View, edges []Edge, rng *rand.Rand) {
 		want := seqsOf(sorted, func(e *Edge) bool { return holds(e) && e.Time < cut })
 		past := line.Before(cut)
 		require.Equal(t, len(want), past.Len())
-		for i, e := range past.AppendRecent(nil, 200) {
-			require.Equal(t, want[len(want)-1-i], e.Seq)
+		slices.Reverse(want)
+		want = slices.CompactFunc(want, func(a, b Seq) bool {
+			return edges[a-1].Time == edges[b-1].Time && edges[a-1].Pair() == edges[b-1].Pair()
+		})
+		recent := past.AppendRecent(nil, 200)
+		require.Len(t, recent, min(200, len(want)))
+		for i, e := range recent {
+			require.Equal(t, want[i], e.Seq)
 		}
 	}
 }

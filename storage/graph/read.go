@@ -86,19 +86,18 @@ func (p *Past) Len() int {
 	return p.line.links[p.whole-1].end + len(p.run)
 }
 
-// AppendRecent appends up to n events that are not dropped, newest first. To
-// bound its cost it gives up after about eight dropped events for each wanted.
-// The caller must not change them.
+// AppendRecent appends up to n events, newest first, leaving out those that are
+// dropped or that copy the one before. To bound its cost it gives up after about
+// eight of those for each wanted. The caller must not change the events.
 func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
-	marks, patience := &p.index.marks, 8*n
+	marks, patience, last := &p.index.marks, 8*n, &noEdge
 	for run, c := p.run, p.whole; ; c-- {
-		for i := len(run) - 1; i >= 0 && n > 0; i-- {
-			if marks.hides(run[i].Seq, p.asOf) {
+		for i := len(run) - 1; i >= 0 && n > 0 && patience >= 0; i-- {
+			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || marks.hides(e.Seq, p.asOf) {
 				patience--
-				continue
+			} else {
+				dst, last, n = append(dst, e), e, n-1
 			}
-			dst = append(dst, &run[i])
-			n--
 		}
 		if c == 0 || n == 0 || patience < 0 {
 			return dst
@@ -106,6 +105,8 @@ func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
 		run = p.index.edgesOf(p.line.links[c-1].chunk)
 	}
 }
+
+var noEdge = Edge{Time: Never}
 
 // JudgedAt returns the same events under the verdicts decided before t.
 func (p Past) JudgedAt(t Time) Past {

@@ -22,6 +22,9 @@ type Options struct {
 	// Sample is the most events to test.
 	Sample int
 	Seed   uint64
+	// Only, if set, chooses among the test events by their place in order of time.
+	Only func(i int) bool
+	Skip predict.Skip
 }
 
 // Report is how the model and the simple rules did.
@@ -43,7 +46,13 @@ func Links(ctx context.Context, r *stream.Replay, options Options) (Report, erro
 	}
 	trainUntil, testAfter := r.Event(int(trainShare*float64(r.Len()-1))).Time, r.Event(int(testFrom*float64(r.Len()-1))).Time
 	first := sort.Search(r.Len(), func(i int) bool { return r.Event(i).Time > testAfter })
-	report := Report{TrainUntil: trainUntil.String(), TestFrom: testAfter.String(), TestEvents: r.Len() - first}
+	var tested []int
+	for i := first; i < r.Len(); i++ {
+		if options.Only == nil || options.Only(i) {
+			tested = append(tested, i)
+		}
+	}
+	report := Report{TrainUntil: trainUntil.String(), TestFrom: testAfter.String(), TestEvents: len(tested)}
 	if report.TestEvents == 0 {
 		return report, errors.New("the last events all have one time, so they cannot be split by time; give finer times")
 	}
@@ -53,12 +62,12 @@ func Links(ctx context.Context, r *stream.Replay, options Options) (Report, erro
 		}
 	}
 	report.Tested = min(options.Sample, report.TestEvents)
-	event := func(i int) *graph.Event { return r.Event(first + i*report.TestEvents/report.Tested) }
+	event := func(i int) *graph.Event { return r.Event(tested[i*len(tested)/report.Tested]) }
 	trials := make([]predict.Trial, report.Tested)
 	err := r.Ask(ctx, len(trials), func(i int) graph.Time { return event(i).Time }, func(reader stream.Reader, i int) {
 		e := event(i)
 		pair := graph.Pair{Src: reader.ID(e.Src.Name, e.Time), Dst: reader.ID(e.Dst.Name, e.Time)}
-		trials[i] = reader.Scorer.Try(pair, e.Time, graph.Mix(options.Seed, uint64(i)))
+		trials[i] = reader.Scorer.Try(pair, e.Time, graph.Mix(options.Seed, uint64(i)), options.Skip)
 		trials[i].Unseen = !reader.View.Knows(pair.Src, trainUntil+1) || !reader.View.Knows(pair.Dst, trainUntil+1)
 	})
 	if err != nil {

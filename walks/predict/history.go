@@ -11,7 +11,7 @@ import (
 const (
 	targetAt  = sourceCells
 	meetingAt = targetAt + nodeCells + graph.TraitCount + portraitCells
-	sharedAt  = meetingAt + 24 + graph.TraitCount
+	sharedAt  = meetingAt + 28 + graph.TraitCount
 	pairCells = sharedAt + 16
 
 	meetingDepth = 16
@@ -94,7 +94,13 @@ func (a *vantage) describeMeetings(cells []float32, v graph.NodeID, target *grap
 		cells[21], cells[22] = 2*float32(forward)/float32(len(recent))-1, flag(recent[0].Src == a.node)
 		cells[23] = float32(math.Cos(2 * math.Pi * float64((a.t-f.lastMet)%day) / day))
 	}
-	lastTraits(cells[24:], recent)
+	for span := 1; span < len(spans); span++ {
+		if f.lastMet >= a.starts[span] {
+			cells[23+span] = size(f.meetings - past.Count(a.starts[span]))
+		}
+	}
+	cells[27] = 2 * size(forward)
+	lastTraits(cells[28:], recent)
 }
 
 // describeShared writes what links the two through others, and returns how many recent partners they share.
@@ -108,7 +114,7 @@ func (a *vantage) describeShared(cells []float32, v graph.NodeID, recent []*grap
 		if other == a.node || other == v {
 			continue
 		}
-		if n := a.nearby.Find(other); n >= 0 {
+		if n := a.reached(other); n >= 0 {
 			second, third = second+a.reach[0][n]/float32(i+4), third+a.reach[1][n]/float32(i+4)
 		}
 		rank := a.partners.Find(other)
@@ -134,7 +140,7 @@ func (a *vantage) describeShared(cells []float32, v graph.NodeID, recent []*grap
 		cells[3+i] = 2 * size(count)
 	}
 	cells[7], cells[8], cells[9], cells[10] = 2*size(common), faint(weight), faint(second), faint(10*third)
-	if n := a.nearby.Find(v); n >= 0 {
+	if n := a.reached(v); n >= 0 {
 		cells[11], cells[12] = faint(a.reach[0][n]), faint(10*a.reach[1][n])
 	}
 	cells[13] = size(a.partners.Len())

@@ -35,8 +35,8 @@ func (c course) isDue(owed *float64, events int) bool {
 
 // Rates are in batches, trials and probes for each event.
 var (
-	historyCourse = course{peak: knob("HP", 2.0) / historyBatch, young: knob("HY", 20000), floor: 1.0 / 32 / historyBatch}
-	walksCourse   = course{peak: knob("WP", 0.25) / walksBatch, young: knob("WY", 20000), floor: 1.0 / 512 / walksBatch}
+	historyCourse = course{peak: knob("HP", 1.0) / historyBatch, young: knob("HY", 20000), floor: 1.0 / 32 / historyBatch}
+	walksCourse   = course{peak: knob("WP", 0.125) / walksBatch, young: knob("WY", 20000), floor: 1.0 / 512 / walksBatch}
 	trialCourse   = course{peak: 1.0 / 8, young: knob("TY", 1000), floor: 1.0 / 2048}
 	probeCourse   = course{peak: 1.0 / 16, young: 2000, floor: 1.0 / 2048}
 
@@ -111,7 +111,7 @@ func (l *Learner) Observe(view graph.View, e *graph.Edge) {
 	}
 	walks := walksCourse
 	if !m.Settings.UseHistory {
-		walks.peak *= 2
+		walks.peak *= 4
 	}
 	if m.Settings.UseWalks && walks.isDue(&l.Due.Walks, age) {
 		l.walksStep(view, 1)
@@ -127,14 +127,14 @@ func (l *Learner) Revise(view graph.View, progress func(done, rounds int) error)
 	if l.Seen < firstLesson {
 		return nil
 	}
-	rounds := int(knob("REV", 1) * float64(min(l.Seen, replayDepth/2)) / 64)
+	rounds := int(knob("REV", 1) * float64(min(l.Seen, replayDepth/3)) / 64)
 	for round := range rounds {
 		rate := float32(1+math.Cos(math.Pi*float64(round)/float64(rounds))) / 2
-		if l.model.Settings.UseHistory {
-			l.historyStep(view, rate)
+		for i := 0; i < 3 && l.model.Settings.UseHistory; i++ {
 			l.historyStep(view, rate)
 		}
-		if l.model.Settings.UseWalks {
+		// Beside history, CAW-N has only a correction to learn.
+		if l.model.Settings.UseWalks && (round%2 == 0 || !l.model.Settings.UseHistory) {
 			l.walksStep(view, rate)
 		}
 		if round%4 == 0 {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"corvid/internal/nn"
 	"corvid/walks/cawn"
@@ -25,19 +26,48 @@ type Settings struct {
 	// Alpha is the time bias of walks, a second. It counts only with FixedAlpha.
 	Alpha      float64
 	FixedAlpha bool
-	// UseWalks and UseHistory choose the inputs.
-	UseWalks, UseHistory bool
+	Inputs
+}
+
+// Inputs chooses what a model reads.
+type Inputs struct {
+	// UseHistory is the two nodes' own events, and the partners that they share.
+	UseHistory bool
+	// UseReach is how much of a walk of two or three hops from the source arrives at the target.
+	UseReach bool
+	// UseWalks is sampled walks, read by CAW-N.
+	UseWalks bool
+}
+
+// ParseInputs reads names from history, reach and walks. Beside history, walks include reach.
+func ParseInputs(names []string) Inputs {
+	in := Inputs{UseHistory: slices.Contains(names, "history"), UseWalks: slices.Contains(names, "walks")}
+	in.UseReach = slices.Contains(names, "reach") || in.UseWalks && in.UseHistory
+	return in
+}
+
+// List names the inputs as the --inputs flag does.
+func (in Inputs) List() string {
+	switch {
+	case !in.UseHistory:
+		return "walks"
+	case in.UseWalks:
+		return "walks,history"
+	case in.UseReach:
+		return "reach,history"
+	}
+	return "history"
 }
 
 // DefaultSettings returns the settings that need no tuning.
 func DefaultSettings() Settings {
-	return Settings{Shape: cawn.Shape{Walks: 32, Hops: 2, Width: 32, Pool: cawn.Mean}, UseWalks: true, UseHistory: true}
+	return Settings{Shape: cawn.Shape{Walks: 32, Hops: 2, Width: 32, Pool: cawn.Mean}, Inputs: Inputs{true, true, true}}
 }
 
 // Validate names the setting that is out of range, if one is.
 func (s Settings) Validate() error {
-	if !s.UseWalks && !s.UseHistory {
-		return errors.New("--inputs is empty; give walks, history or both")
+	if !s.UseHistory && (s.UseReach || !s.UseWalks) {
+		return errors.New("--inputs needs history, or walks alone; give walks,history or reach,history or history or walks")
 	}
 	if !(s.Alpha >= 0 && s.Alpha <= 1e9) {
 		return fmt.Errorf("--alpha is %g; give auto, or a rate from 0 to 1e9 a second", s.Alpha)
@@ -49,17 +79,6 @@ func (s Settings) Validate() error {
 func (s Settings) SameWeights(other Settings) bool {
 	s.Walks, s.Alpha, s.FixedAlpha = other.Walks, other.Alpha, other.FixedAlpha
 	return s == other
-}
-
-// Inputs names the inputs as the --inputs flag does.
-func (s Settings) Inputs() string {
-	switch {
-	case !s.UseWalks:
-		return "history"
-	case !s.UseHistory:
-		return "walks"
-	}
-	return "walks,history"
 }
 
 // State is all that a model has learned. It is what a checkpoint or a model file holds.

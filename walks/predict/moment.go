@@ -6,7 +6,7 @@ import (
 )
 
 // spans are the lengths, in events, of the stretches of stream over which activity is counted.
-var spans = [...]int{32, 1024, 8192}
+var spans = [...]int{32, 1024, 8192, 32768}
 
 const (
 	nodeCells   = 24
@@ -39,8 +39,8 @@ func (m *moment) set(view graph.View, t, unit graph.Time) {
 	}
 	for i, span := range spans {
 		m.starts[i] = m.stream.At(max(0, n-span)).Time
-		m.cells[i] = m.closeness(m.starts[i])
 	}
+	m.cells[0], m.cells[1], m.cells[2] = m.closeness(m.starts[0]), m.closeness(m.starts[1]), m.closeness(m.starts[2])
 	m.cells[3] = m.closeness(m.stream.At(n - 1).Time)
 	m.cells[4] = m.closeness(m.stream.At(max(0, n-4)).Time)
 	m.cells[5] = m.closeness(m.stream.At(max(0, n-192)).Time)

@@ -73,7 +73,8 @@ type ranked struct {
 
 // NewScorer returns a scorer. Call Use before asking it anything.
 func NewScorer(m *Model) *Scorer {
-	return &Scorer{model: m, sampler: m.Sampler()}
+	blind := !m.Settings.UseReach
+	return &Scorer{model: m, sampler: m.Sampler(), asker: vantage{blind: blind}, other: vantage{blind: blind}}
 }
 
 // Sampler returns a sampler of the walks that the model reads.
@@ -167,7 +168,9 @@ func (s *Scorer) terms(from *vantage) [2]float32 {
 	return from.terms
 }
 
-var activityWeight = float32(knob("LAM", 0.2))
+// activityWeight tempers the source's chance of acting this instant. A score
+// looks further ahead, and over that stretch its burst will have faded.
+const activityWeight = 0.2
 
 // baseLogit is the log of the chance of one node among many. Networks that
 // choose among all nodes learn only their difference from it.

@@ -41,8 +41,11 @@ func (l *Listing) ReciprocalRank(method int) float64 {
 	return 0
 }
 
+// Skip leaves lists, which cost far more than scores, out of a trial.
+type Skip struct{ Any, Own bool }
+
 // Try puts one event on trial. The seed chooses its negatives.
-func (s *Scorer) Try(p graph.Pair, t graph.Time, seed uint64) Trial {
+func (s *Scorer) Try(p graph.Pair, t graph.Time, seed uint64, skip Skip) Trial {
 	s.asker.set(s.view, p.Src, t, s.model.Tempo.Unit)
 	known := s.view.Knows(p.Src, t) && s.view.Knows(p.Dst, t)
 	trial := Trial{First: !s.asker.hasMet(p.Dst), Unseen: !known, Listable: known && p.Src != p.Dst}
@@ -53,12 +56,15 @@ func (s *Scorer) Try(p graph.Pair, t graph.Time, seed uint64) Trial {
 			trial.Scores[method][i] = methodRules[method](&f, t, s.model.Tempo.Unit)
 		}
 	}
-	if trial.Listable {
+	if trial.Listable && !skip.Own {
 		own := Repeat
 		if trial.First {
 			own = New
 		}
-		trial.Own, trial.Any = s.list(p, t, own), s.list(p, t, Any)
+		trial.Own = s.list(p, t, own)
+	}
+	if trial.Listable && !skip.Any {
+		trial.Any = s.list(p, t, Any)
 	}
 	return trial
 }
@@ -121,7 +127,7 @@ const trialsKept = 1000
 
 // try puts a live event on trial, and reviews whether the model should answer.
 func (l *Learner) try(view graph.View, e *graph.Edge) {
-	trial := l.lane(view, 0).Try(e.Pair(), e.Time, graph.Mix(l.model.seed, uint64(l.Seen)))
+	trial := l.lane(view, 0).Try(e.Pair(), e.Time, graph.Mix(l.model.seed, uint64(l.Seen)), Skip{})
 	l.Trials = append(l.Trials[max(0, len(l.Trials)+1-trialsKept):], trial)
 	if l.Frozen {
 		return

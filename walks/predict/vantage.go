@@ -31,6 +31,8 @@ type vantage struct {
 	// nearby nodes are two or three links away, and reach[h][i] weighs the paths of h+2 links to the i-th.
 	nearby graph.Numbering
 	reach  [2][]float32
+	// blind keeps reach out of the inputs. It still supplies candidates.
+	blind bool
 
 	// terms are the logs of the source's factors for each class.
 	terms    [2]float32
@@ -61,6 +63,14 @@ func (a *vantage) set(view graph.View, node graph.NodeID, t, unit graph.Time) {
 	a.describeSource(a.own[:], node, &a.past, a.recent)
 	a.findPartners()
 	a.findNearby()
+}
+
+// reached returns a node's number among the nearby ones, or -1.
+func (a *vantage) reached(v graph.NodeID) int {
+	if a.blind {
+		return -1
+	}
+	return a.nearby.Find(v)
 }
 
 func (a *vantage) findPartners() {

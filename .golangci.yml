@@ -1,0 +1,60 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    misspell:
+      locale: UK
+      ignore-rules: [color, marshaled, unauthorized, authorization, labels, center, finalize, summarize, analyze, initialize]
+    # A package imports only those before it: storage/graph, storage, ingest, walks, denoise, stream, api.
+    depguard:
+      rules:
+        vocabulary:
+          list-mode: lax
+          files: ["**/storage/graph/**", "!$test"]
+          deny:
+            - pkg: corvid/
+        storage:
+          list-mode: lax
+          files: ["**/storage/*.go", "!$test"]
+          allow: [corvid/storage/graph]
+          deny:
+            - pkg: corvid/
+        ingest:
+          list-mode: lax
+          files: ["**/ingest/**", "!$test"]
+          allow: [corvid/storage/graph, corvid/ingest, corvid/internal]
+          deny:
+            - pkg: corvid/
+        walks:
+          list-mode: lax
+          files: ["**/walks/**", "!$test"]
+          allow: [corvid/storage/graph, corvid/walks, corvid/internal]
+          deny: &no-io
+            - pkg: corvid/
+            - pkg: net
+            - pkg: github.com/dgraph-io
+            - pkg: github.com/segmentio
+        denoise:
+          list-mode: lax
+          files: ["**/denoise/**", "!$test"]
+          allow: [corvid/storage/graph, corvid/walks, corvid/denoise, corvid/internal]
+          deny: *no-io
+        stream:
+          list-mode: lax
+          files: ["**/stream/**", "!$test"]
+          deny:
+            - pkg: corvid/api
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [corvid]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

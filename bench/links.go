@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"corvid/ingest"
+	"corvid/storage/graph"
+	"corvid/stream"
+	"corvid/stream/evaluate"
+	"corvid/walks/cawn"
+	"corvid/walks/predict"
+)
+
+func withInputs(list string) stream.Config {
+	return stream.Config{Model: stream.ModelChoice{Inputs: predict.ParseInputs(strings.Split(list, ","))}}
+}
+
+// firstTimes reports whether the two nodes of the i-th event had not met before its time.
+func firstTimes(r *stream.Replay) func(i int) bool {
+	key := func(i int) [2]string {
+		e := r.Event(i)
+		return [2]string{min(e.Src.Name, e.Dst.Name), max(e.Src.Name, e.Dst.Name)}
+	}
+	met := map[[2]string]int{}
+	for i := r.Len() - 1; i >= 0; i-- {
+		met[key(i)] = i
+	}
+	return func(i int) bool { return r.Event(met[key(i)]).Time == r.Event(i).Time }
+}
+
+// rankLinks trains a model, and returns how it and the rules rank first-time links and all links.
+func rankLinks(ctx context.Context, set string, config stream.Config, sample int) (first, all predict.Quality, err error) {
+	events, err := readEvents(set)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = withReplay(config, events, func(r *stream.Replay) error {
+		report, err := evaluate.Links(ctx, r, evaluate.Options{Train: true, Sample: sample, Only: firstTimes(r), Skip: predict.Skip{Any: true}})
+		if first = report.Quality; err == nil {
+			report, err = evaluate.Links(ctx, r, evaluate.Options{Sample: sample, Skip: predict.Skip{Own: true}})
+		}
+		all = report.Quality
+		return err
+	})
+	return first, all, err
+}
+
+func bestRuleMRR(quality predict.Quality, group string) (best float64) {
+	for _, rule := range predict.Methods[1:] {
+		best = max(best, quality.Find(group, rule).MRR)
+	}
+	return best
+}
+
+func linkAblation(ctx context.Context, s *sheet) error {
+	const sample = 1500
+	sets, variants := []string{"uci", "enron", "wikipedia", "workplace2015", "bitcoin-otc"}, []string{"history", "walks", "reach,history", "walks,history"}
+	s.header("Data set", "Links", "Best rule", "History only", "CAW-N only", "History and reach", "Both (default)")
+	var overHistory, overReach float64
+	for _, set := range sets {
+		var first, all [5]float64
+		for i, inputs := range variants {
+			firstQuality, allQuality, err := rankLinks(ctx, set, withInputs(inputs), sample)
+			if err != nil {
+				return err
+			}
+			first[0], all[0] = bestRuleMRR(firstQuality, "first-time"), bestRuleMRR(allQuality, "all")
+			first[1+i], all[1+i] = firstQuality.Find("first-time", "model").MRR, allQuality.Find("all", "model").MRR
+		}
+		s.row(set, "first-time", first[0], first[1], first[2], first[3], first[4])
+		s.row("", "all", all[0], all[1], all[2], all[3], all[4])
+		overHistory, overReach = overHistory+first[4]/first[1]-1, overReach+first[4]/first[3]-1
+	}
+	s.line("\nOn first-time links, the default model's mean gain is %.0f%% over history only, and %.1f%% over history and reach.",
+		100*overHistory/float64(len(sets)), 100*overReach/float64(len(sets)))
+	return nil
+}
+
+// scoreLinks returns the model's figures on every test event, with no lists.
+func scoreLinks(ctx context.Context, set string, config stream.Config, train bool) (figures predict.Figures, err error) {
+	events, err := readEvents(set)
+	if err != nil {
+		return figures, err
+	}
+	err = withReplay(config, events, func(r *stream.Replay) error {
+		report, err := evaluate.Links(ctx, r, evaluate.Options{Train: train, Sample: r.Len(), Skip: predict.Skip{Any: true, Own: true}})
+		figures = report.Quality.Find("all", "model")
+		return err
+	})
+	return figures, err
+}
+
+var publishedSets = []string{"uci", "enron", "wikipedia"}
+
+func plainCAWN(ctx context.Context, s *sheet) error {
+	s.header("Data set", "Paper, mean", "Mean", "Attention")
+	for i, set := range publishedSets {
+		cells := []any{set, [...]float64{0.953, 0.916, 0.988}[i]}
+		for _, pool := range []cawn.Pool{cawn.Mean, cawn.Attention} {
+			config := withInputs("walks")
+			config.Model.Pool = &pool
+			figures, err := scoreLinks(ctx, set, config, true)
+			if err != nil {
+				return err
+			}
+			cells = append(cells, figures.AUCRandom)
+		}
+		s.row(cells...)
+	}
+	return nil
+}
+
+func onlineLearning(ctx context.Context, s *sheet) error {
+	s.header("Data set", "`train`: AP random", "AP historical", "One pass: AP random", "AP historical")
+	for _, set := range publishedSets {
+		cells := []any{set}
+		for _, train := range []bool{true, false} {
+			figures, err := scoreLinks(ctx, set, stream.Config{}, train)
+			if err != nil {
+				return err
+			}
+			cells = append(cells, fmt.Sprintf("%.4f", figures.APRandom), figures.APHistorical)
+		}
+		s.row(cells...)
+	}
+	return nil
+}
+
+// calibration compares the scores in top-10 lists with how often their pairs then occurred.
+func calibration(ctx context.Context, s *sheet) error {
+	const queries = 1500
+	bands := []float64{0.03, 0.1, 0.3, 1}
+	s.header("Data set", "Below 0.03", "0.03 to 0.1", "0.1 to 0.3", "Above 0.3")
+	for _, set := range []string{"uci", "wikipedia", "workplace2015"} {
+		events, err := readEvents(set)
+		if err != nil {
+			return err
+		}
+		// Each query is for the source of a recent event, over the second half of the stream.
+		at := func(q int) int { return len(events)/2 + q*(len(events)/2-predict.Horizon)/queries }
+		answers := make([]stream.Answer, queries)
+		err = withReplay(stream.Config{}, events, func(r *stream.Replay) error {
+			return r.Ask(ctx, queries, func(q int) graph.Time { return events[at(q)].Event.Time }, func(reader stream.Reader, q int) {
+				links := [...]predict.Links{predict.Any, predict.New}[q%2]
+				answers[q] = reader.Predict(stream.Question{Node: events[at(q)-1-q*7919%4000].Event.Src.Name, K: 10, Links: links, At: events[at(q)].Event.Time})
+			})
+		})
+		if err != nil {
+			return err
+		}
+		var scored, occurred [4][]float64
+		for q, answer := range answers {
+			for _, link := range answer.Predictions {
+				band, _ := slices.BinarySearch(bands, float64(link.Score))
+				scored[band], occurred[band] = append(scored[band], float64(link.Score)), append(occurred[band], 0)
+				if slices.ContainsFunc(events[at(q):][:predict.Horizon], func(e ingest.Item) bool { return e.Event.Src.Name == answer.Node && e.Event.Dst.Name == link.Dst }) {
+					occurred[band][len(occurred[band])-1] = 1
+				}
+			}
+		}
+		cells := []any{set}
+		for band := range bands {
+			cells = append(cells, fmt.Sprintf("%.3f, %.3f", stat.Mean(scored[band], nil), stat.Mean(occurred[band], nil)))
+		}
+		s.row(cells...)
+	}
+	return nil
+}

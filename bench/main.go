@@ -1,0 +1,129 @@
+// Bench measures Corvid on public data, and writes the tables in docs/.
+//
+//	CORVID_DATA=~/data go run ./bench links
+//
+// Run it from the repository's root, with nothing else running. With no argument it lists the tables.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"corvid/ingest"
+	"corvid/stream"
+)
+
+// table is one measurement, and the page that shows it.
+type table struct {
+	page    string
+	measure func(context.Context, *sheet) error
+}
+
+var tables = map[string]table{
+	"links":  {"accuracy", linkAblation},
+	"cawn":   {"accuracy", plainCAWN},
+	"online": {"accuracy", onlineLearning},
+	"scores": {"accuracy", calibration},
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, names []string) error {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return tables[name].page == "" }) {
+		return fmt.Errorf("name one or more of %s", strings.Join(slices.Sorted(maps.Keys(tables)), ", "))
+	}
+	if os.Getenv("CORVID_DATA") == "" {
+		return errors.New("set CORVID_DATA to the folder of data sets; docs/accuracy.md shows its layout")
+	}
+	for _, name := range names {
+		var s sheet
+		if err := tables[name].measure(ctx, &s); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if err := s.publish(filepath.Join("docs", tables[name].page+".md"), name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sheet collects Markdown, and shows it as it grows.
+type sheet struct{ strings.Builder }
+
+func (s *sheet) line(format string, args ...any) {
+	fmt.Printf(format+"\n", args...)
+	fmt.Fprintf(s, format+"\n", args...)
+}
+
+func (s *sheet) header(names ...string) {
+	s.line("| %s |\n|%s", strings.Join(names, " | "), strings.Repeat("---|", len(names)))
+}
+
+// row shows each float with three decimals.
+func (s *sheet) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if texts[i] = fmt.Sprint(cell); isFloat(cell) {
+			texts[i] = fmt.Sprintf("%.3f", cell)
+		}
+	}
+	s.line("| %s |", strings.Join(texts, " | "))
+}
+
+func isFloat(cell any) bool {
+	_, is := cell.(float64)
+	return is
+}
+
+// publish replaces the text between a table's two markers on a page.
+func (s *sheet) publish(page, name string) error {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		return err
+	}
+	start, end := fmt.Sprintf("<!-- go run ./bench %s -->\n", name), "<!-- end -->"
+	region := regexp.MustCompile("(?s)" + regexp.QuoteMeta(start) + ".*?" + end)
+	if !region.Match(text) {
+		return fmt.Errorf("%s has no place for table %s", page, name)
+	}
+	return os.WriteFile(page, region.ReplaceAllLiteral(text, []byte(start+s.String()+end)), 0o644)
+}
+
+func dataPath(set, file string) string { return filepath.Join(os.Getenv("CORVID_DATA"), set, file) }
+
+func readEvents(set string) ([]ingest.Item, error) {
+	file, err := os.Open(dataPath(set, "edges.csv.gz"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	items, err := new(ingest.Parser).Events(file)
+	for _, item := range items {
+		err = errors.Join(err, item.Err)
+	}
+	return items, err
+}
+
+func withReplay(config stream.Config, events []ingest.Item, work func(*stream.Replay) error) error {
+	r, err := stream.NewReplay(config, events)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(r), r.Close())
+}

@@ -1,0 +1,204 @@
+package predict
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
+
+	"corvid/ingest"
+	"corvid/ingest/synthetic"
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+)
+
+// replayed is a graph, and a model that has learned from it.
+type replayed struct {
+	view    graph.View
+	model   *Model
+	learner *Learner
+}
+
+func replay(events []graph.Event, model *Model, frozen bool) replayed {
+	ix := graph.NewIndex(nil, 0, false)
+	r := replayed{ix.Judged(), model, NewLearner(model)}
+	r.learner.Frozen, r.learner.Unwatched = frozen, true
+	number := func(node graph.Node) graph.NodeID {
+		if id := ix.Names.ID(node.Name); id != graph.NoNode {
+			return id
+		}
+		return ix.Names.Add(node)
+	}
+	for i, e := range events {
+		edge := graph.Edge{Seq: graph.Seq(i + 1), Src: number(e.Src), Dst: number(e.Dst), Time: e.Time, Traits: e.Traits()}
+		ix.Add(edge)
+		r.learner.Observe(r.view, new(ix.Admit(edge)))
+		ix.SetAlpha(model.Alpha())
+	}
+	return r
+}
+
+func (r replayed) scorer() *Scorer {
+	s := NewScorer(r.model)
+	s.Use(r.view)
+	return s
+}
+
+// trials tries the last n events.
+func (r replayed) trials(n int) Quality {
+	s, stream := r.scorer(), r.view.Stream()
+	var trials []Trial
+	for i := stream.Len() - n; i < stream.Len(); i++ {
+		trials = append(trials, s.Try(stream.At(i).Pair(), stream.At(i).Time, uint64(i), Skip{}))
+	}
+	return Summarise(trials)
+}
+
+func generated(n int, seed uint64) (events []graph.Event) {
+	for _, e := range (synthetic.Network{Events: n, People: 200, Seed: seed}).Generate() {
+		events = append(events, e.Event)
+	}
+	return events
+}
+
+func small(inputs ...string) *Model {
+	settings := DefaultSettings()
+	settings.Walks, settings.Width, settings.Inputs = 4, 16, ParseInputs(inputs)
+	return NewModel(settings, 1)
+}
+
+func TestALearnedModel(t *testing.T) {
+	r := replay(generated(9000, 1), small("walks", "history"), false)
+	now := r.view.Clock() + 1
+
+	t.Run("takes over from the rule", func(t *testing.T) {
+		require.Equal(t, ByRecency, small("history").Source())
+		require.Equal(t, ByModel, r.model.Source())
+	})
+
+	t.Run("works on another graph", func(t *testing.T) {
+		quality := replay(generated(3000, 2), r.model, true).trials(500)
+		require.Greater(t, quality.Find("first-time", "model").MRR, 2*quality.Find("first-time", "recency").MRR)
+		require.Greater(t, quality.Find("all", "model").APRandom, quality.Find("all", "recency").APRandom)
+	})
+
+	t.Run("gives well-formed lists", func(t *testing.T) {
+		s := r.scorer()
+		for node := range graph.NodeID(40) {
+			for _, links := range []Links{Any, New, Repeat} {
+				list, _ := s.Predict(Query{Node: node, Time: now, K: 20, Links: links})
+				require.NotEmpty(t, list)
+				seen := map[graph.NodeID]bool{node: true}
+				for i, p := range list {
+					require.False(t, seen[p.Node], "a node is listed twice, or offered to itself")
+					seen[p.Node] = true
+					require.Equal(t, r.view.Pair(p.Pair).Len() == 0, p.New)
+					require.True(t, links == Any || p.New == (links == New))
+					require.LessOrEqual(t, p.Score, list[max(0, i-1)].Score)
+				}
+			}
+		}
+	})
+
+	t.Run("gives scores that are probabilities", func(t *testing.T) {
+		later := replay(generated(14000, 1), r.model, true)
+		s, stream := later.scorer(), later.view.Stream()
+		var expected, occurred [2][]float64
+		for at := 9100; at+Horizon < stream.Len(); at += 10 {
+			list, _ := s.Predict(Query{Node: stream.At(at - 1 - at%997).Src, Time: stream.At(at).Time, K: 10, Links: Any})
+			for _, p := range list {
+				band := int(flag(p.Score > 0.25))
+				expected[band] = append(expected[band], p.Score)
+				occurred[band] = append(occurred[band], float64(flag(later.view.Occurs(p.Pair, stream.At(at).Time, stream.At(at+Horizon).Time))))
+			}
+		}
+		for band := range expected {
+			require.InDelta(t, stat.Mean(occurred[band], nil), stat.Mean(expected[band], nil), 0.07)
+		}
+	})
+
+	t.Run("allocates nothing for a pair", func(t *testing.T) {
+		s := r.scorer()
+		require.Zero(t, testing.AllocsPerRun(3, func() {
+			for v := range graph.NodeID(20) {
+				s.Score(graph.Pair{Src: v, Dst: v + 1}, now)
+			}
+		}))
+	})
+
+	t.Run("scores alike when nodes are renamed and times shifted", func(t *testing.T) {
+		events := generated(9000, 1)
+		for i := range events {
+			events[i].Src.Name, events[i].Dst.Name, events[i].Time = "x"+events[i].Src.Name, "x"+events[i].Dst.Name, events[i].Time-12345e14
+		}
+		want, got := r.trials(600).Find("all", "model"), replay(events, r.model, true).trials(600).Find("all", "model")
+		require.InDelta(t, want.MRR, got.MRR, 0.02)
+		require.InDelta(t, want.APRandom, got.APRandom, 0.02)
+	})
+}
+
+// Here only the type of a node's last event says whether it writes to its left or its right next.
+func TestEdgeTypesReachTheModel(t *testing.T) {
+	const people = 30
+	mrr := func(typed bool) float64 {
+		rng, next := rand.New(rand.NewPCG(1, 1)), [people]int{}
+		var events []graph.Event
+		for i := range 5000 {
+			src := rng.IntN(people)
+			e := graph.Event{Src: graph.Node{Name: fmt.Sprint("u", src)}, Dst: graph.Node{Name: fmt.Sprint("i", src, "/", next[src])}, Time: graph.Time(i) * 1e9}
+			stays := rng.IntN(2)
+			if next[src] ^= 1 - stays; typed {
+				e.Type = [...]string{"leaves", "stays"}[stays]
+			}
+			events = append(events, e)
+		}
+		return replay(events, small("history"), false).trials(300).Find("repeat", "model").MRR
+	}
+	require.Greater(t, mrr(true), mrr(false)+0.15)
+}
+
+// BenchmarkPlainCAWN scores UCI's last events on all cores at M=32, m=2 and width 32, sampling included.
+func BenchmarkPlainCAWN(b *testing.B) {
+	file, err := os.Open(filepath.Join(os.Getenv("CORVID_DATA"), "uci", "edges.csv.gz"))
+	if err != nil {
+		b.Skip("set CORVID_DATA to the folder of data sets")
+	}
+	defer file.Close()
+	items, err := new(ingest.Parser).Events(file)
+	require.NoError(b, err)
+	events := make([]graph.Event, len(items))
+	for i := range items {
+		events[i] = items[i].Event
+	}
+	settings := DefaultSettings()
+	settings.Inputs = Inputs{UseWalks: true}
+	r := replay(events, NewModel(settings, 1), true)
+	for i := range events {
+		r.model.Tempo.observe(r.view, r.view.Stream().At(i), i+1)
+	}
+	r = replay(events, r.model, true)
+	for _, path := range []string{"assembly", "go"} {
+		b.Run(path, func(b *testing.B) {
+			defer nn.UseAssembly(true)
+			if wanted := path == "assembly"; nn.UseAssembly(wanted) != wanted {
+				b.Skip("this CPU has no assembly kernels")
+			}
+			var turn atomic.Int64
+			b.ReportAllocs()
+			b.RunParallel(func(pb *testing.PB) {
+				s, stream := r.scorer(), r.view.Stream()
+				for pb.Next() {
+					e := stream.At(stream.Len() - 1 - int(turn.Add(1))*7919%(stream.Len()*15/100))
+					runtime.KeepAlive(s.Logit(e.Pair(), e.Time))
+				}
+			})
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "pairs/s")
+		})
+	}
+}
