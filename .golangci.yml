@@ -13,6 +13,7 @@ linters:
         vocabulary:
           list-mode: lax
           files: ["**/storage/graph/**", "!$test"]
+          allow: [corvid/internal]
           deny:
             - pkg: corvid/
         storage:

@@ -37,6 +37,7 @@ func New(service *stream.Service, access Access, version string) http.Handler {
 	r.addEvents()
 	r.addPredictions()
 	r.addGraph()
+	r.addNodes()
 	r.addProbes()
 	mux.Handle("GET /metrics", metricsHandler(service))
 	return access.guard(withProblems(mux))

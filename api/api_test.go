@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"corvid/internal/broker/brokertest"
+	"corvid/storage"
 	"corvid/stream"
 )
 
@@ -27,7 +28,7 @@ type site struct {
 func start(t *testing.T, access Access) site {
 	engine, err := stream.Open(stream.Config{Dir: t.TempDir()})
 	require.NoError(t, err)
-	service, err := stream.NewService(engine, stream.Wiring{})
+	service, err := stream.NewService(engine, stream.Wiring{SurveyShare: 0.5})
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
@@ -100,7 +101,7 @@ func TestEventsComeAsAnObjectAnArrayOrLines(t *testing.T) {
 	require.Equal(t, 3, stored.Rejected[0].Line)
 
 	require.ElementsMatch(t, []string{"b", "c", "d", "e"}, s.predicted("node=a"), "events are visible as soon as they are answered")
-	require.Equal(t, stream.EventCounts{Stored: 4, Duplicate: 1, Rejected: 1}, get[stream.Status](s, "/v1/status").Events)
+	require.Equal(t, storage.Counts{Stored: 4, Duplicate: 1, Rejected: 1}, get[stream.Status](s, "/v1/status").Events)
 }
 
 func TestIDsComeBackAsWritten(t *testing.T) {
@@ -230,4 +231,36 @@ func TestTheSchemaAndTheMetricsParse(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, families, "corvid_quality")
 	require.Contains(t, text, `corvid_events_total{outcome="stored"} 200`)
+}
+
+func TestDeletesFeedbackAndErasureHaveTakenEffectWhenAnswered(t *testing.T) {
+	s := start(t, Access{})
+	s.send(`[{"src":"a","dst":"b","id":1},{"src":"a","dst":"c"},{"src":"a","dst":"d"},{"src":"a","dst":"e,f"},{"src":"a","dst":"g"}]`)
+	require.JSONEq(t, `{"stored":1,"duplicate":0,"skipped":1,"rejected":[]}`, s.send(`[{"op":"delete","id":1},{"op":"delete","id":2}]`))
+	s.ok("POST", "/v1/feedback", `{"src":"a","dst":"c","verdict":"drop"}`)
+	require.Equal(t, "c", get[stream.Page](s, "/v1/edges?view=dropped").Edges[0].Dst)
+	s.ok("DELETE", "/v1/nodes?node=d&node=e,f", "")
+	require.Equal(t, []string{"g"}, s.predicted("node=a"))
+	require.Equal(t, 404, s.do("GET", "/v1/nodes?node=d", "").status)
+	require.Equal(t, 404, s.do("POST", "/v1/feedback", `{"src":"a","dst":"d","verdict":"keep"}`).status)
+	require.Regexp(t, `^src,dst,count,[a-z_,]*\na,g,1,[^\n]*\n$`, s.ok("GET", "/v1/export", ""))
+}
+
+func TestLabelsVectorsAndCommunitiesAreServed(t *testing.T) {
+	s := start(t, Access{})
+	s.send(`[{"src":"a","dst":"b"},{"src":"c","dst":"d"},{"node":"a","label":"red"},{"node":"c","label":"blue"}]`)
+	brokertest.Eventually(t, "a survey is made", func() bool { return get[stream.Profile](s, "/v1/nodes?node=d").Label != "" })
+	d := get[stream.Profile](s, "/v1/nodes?node=d")
+	require.Equal(t, "blue", d.Label)
+	require.Len(t, d.Vector, 64)
+	require.Equal(t, "c", get[similar](s, "/v1/similar?node=d&k=1").Similar[0].Node)
+	require.ElementsMatch(t, []string{"c", "d"}, get[stream.Members](s, fmt.Sprint("/v1/communities?community=", *d.Community)).Nodes)
+}
+
+func TestRejectingEverythingRaisesAnAlarm(t *testing.T) {
+	s := start(t, Access{})
+	brokertest.Eventually(t, "the alarm is raised", func() bool {
+		s.send(strings.Repeat("\x00\x00\x00\x00\x01{}\n", 10))
+		return len(get[stream.Status](s, "/v1/status").Alarms) == 1
+	})
 }

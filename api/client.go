@@ -18,15 +18,32 @@ type Client struct{ URL, Token string }
 
 // Get decodes the answer of a route.
 func (c Client) Get(ctx context.Context, path string, query url.Values, answer any) error {
-	return c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, answer)
+	return c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, into(answer))
 }
 
 // Post sends a body, and decodes the answer.
 func (c Client) Post(ctx context.Context, path string, body []byte, answer any) error {
-	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), answer)
+	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), into(answer))
 }
 
-func (c Client) call(ctx context.Context, method, target string, body io.Reader, answer any) error {
+// Download copies the answer of a route.
+func (c Client) Download(ctx context.Context, path string, query url.Values, to io.Writer) error {
+	return c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, func(body io.Reader) error {
+		_, err := io.Copy(to, body)
+		return err
+	})
+}
+
+func into(answer any) func(io.Reader) error {
+	return func(body io.Reader) error {
+		if err := json.NewDecoder(body).Decode(answer); err != nil {
+			return fmt.Errorf("the answer is not Corvid's: %w; check --server", err)
+		}
+		return nil
+	}
+}
+
+func (c Client) call(ctx context.Context, method, target string, body io.Reader, read func(io.Reader) error) error {
 	base := strings.TrimSuffix(c.URL, "/")
 	if !strings.Contains(base, "://") {
 		base = "http://" + base
@@ -46,10 +63,7 @@ func (c Client) call(ctx context.Context, method, target string, body io.Reader,
 	if response.StatusCode != http.StatusOK {
 		return refusal(response)
 	}
-	if err := json.NewDecoder(response.Body).Decode(answer); err != nil {
-		return fmt.Errorf("the answer is not Corvid's: %w; check --server", err)
-	}
-	return nil
+	return read(response.Body)
 }
 
 func refusal(response *http.Response) error {

@@ -15,6 +15,7 @@ import (
 type Stored struct {
 	Stored    int        `json:"stored"`
 	Duplicate int        `json:"duplicate"`
+	Skipped   int        `json:"skipped,omitempty" doc:"Deletes that named nothing, and old events of erased nodes"`
 	Rejected  []Rejected `json:"rejected" nullable:"false"`
 }
 
@@ -25,7 +26,7 @@ type Rejected struct {
 }
 
 func (r routes) addEvents() {
-	op := operation(http.MethodPost, "/v1/events", "send-events", "Store events")
+	op := operation(http.MethodPost, "/v1/events", "send-events", "Store events, deletes, and nodes' labels and features")
 	op.Description = "Takes an object, an array or JSON Lines, and answers once the events are durable and visible. A bad record does not stop the others."
 	op.SkipValidateBody = true
 	huma.Register(r.api, op, r.storeEvents)
@@ -37,7 +38,7 @@ func (r routes) addEvents() {
 	}}
 }
 
-func (r routes) storeEvents(_ context.Context, in *struct{ RawBody []byte }) (*answer[Stored], error) {
+func (r routes) storeEvents(ctx context.Context, in *struct{ RawBody []byte }) (*answer[Stored], error) {
 	parser := r.service.Parser("")
 	items, err := parser.JSONRecords(in.RawBody, ingest.Now(), MaxEvents)
 	if errors.Is(err, ingest.ErrTooManyRecords) {
@@ -46,8 +47,11 @@ func (r routes) storeEvents(_ context.Context, in *struct{ RawBody []byte }) (*a
 	if err != nil {
 		return nil, huma.Error400BadRequest(err.Error())
 	}
-	receipt, err := r.service.Append(ingest.Batch{Items: items, Unit: parser.Unit})
-	stored := Stored{receipt.Stored, receipt.Duplicate, []Rejected{}}
+	receipt, err := r.service.Append(ingest.Batch{Items: items, Units: map[string]ingest.Unit{"": parser.Unit}})
+	if err == nil {
+		err = r.service.AwaitTurn(ctx, receipt.Deletion)
+	}
+	stored := Stored{int(receipt.Stored), int(receipt.Duplicate), int(receipt.Skipped), []Rejected{}}
 	for i := range items {
 		if items[i].Err != nil {
 			stored.Rejected = append(stored.Rejected, Rejected{items[i].Line, items[i].Err.Error()})

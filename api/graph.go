@@ -8,7 +8,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"corvid/denoise"
+	"corvid/storage/graph"
 	"corvid/stream"
+	"corvid/stream/export"
 )
 
 type edgesQuery struct {
@@ -18,8 +20,22 @@ type edgesQuery struct {
 	Limit  int          `query:"limit" default:"1000" minimum:"1" maximum:"100000"`
 }
 
+type exportQuery struct {
+	View   denoise.View  `query:"view" default:"clean" enum:"clean,raw"`
+	Format export.Format `query:"format" default:"csv" enum:"csv,parquet,graphml"`
+}
+
+type feedback struct {
+	Src     text   `json:"src"`
+	Dst     text   `json:"dst"`
+	Verdict string `json:"verdict" enum:"keep,drop"`
+	Time    text   `json:"time,omitempty" doc:"Only the pair's events at this time; by default, all that it has and will have"`
+}
+
 func (r routes) addGraph() {
 	huma.Register(r.api, operation(http.MethodGet, "/v1/edges", "edges", "One page of the clean, raw, held or dropped pairs"), r.edges)
+	huma.Register(r.api, operation(http.MethodGet, "/v1/export", "export", "The whole graph as a file, with communities and labels"), r.export)
+	huma.Register(r.api, operation(http.MethodPost, "/v1/feedback", "feedback", "Overrule a verdict for good, and teach the denoiser"), r.feedback)
 }
 
 func (r routes) edges(_ context.Context, in *edgesQuery) (*answer[stream.Page], error) {
@@ -28,4 +44,33 @@ func (r routes) edges(_ context.Context, in *edgesQuery) (*answer[stream.Page], 
 		return nil, huma.Error422UnprocessableEntity(err.Error())
 	}
 	return reply(page, err)
+}
+
+var contentTypes = map[export.Format]string{export.CSV: "text/csv", export.Parquet: "application/vnd.apache.parquet", export.GraphML: "application/graphml+xml"}
+
+func (r routes) export(_ context.Context, in *exportQuery) (*huma.StreamResponse, error) {
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		ctx.SetHeader("Content-Type", contentTypes[in.Format])
+		ctx.SetHeader("Content-Disposition", "attachment; filename=graph."+string(in.Format))
+		if export.Write(ctx.BodyWriter(), r.service.Engine, in.View, in.Format) != nil {
+			// Cutting the connection keeps a part of the graph from passing for the whole.
+			panic(http.ErrAbortHandler)
+		}
+	}}, nil
+}
+
+// feedback answers once the verdict has taken effect.
+func (r routes) feedback(ctx context.Context, in *struct{ Body feedback }) (*answer[feedback], error) {
+	at, err := r.time("time", string(in.Body.Time))
+	if err != nil {
+		return nil, err
+	}
+	verdict := map[string]graph.Verdict{"keep": graph.Keep, "drop": graph.Drop}[in.Body.Verdict]
+	record, err := r.service.Overrule(stream.Pair{Src: string(in.Body.Src), Dst: string(in.Body.Dst)}, at, verdict)
+	if errors.Is(err, stream.ErrNoSuchPair) {
+		return nil, huma.Error404NotFound(err.Error() + "; give src, dst and any time as a verdict has them")
+	} else if err == nil {
+		err = r.service.AwaitTurn(ctx, record)
+	}
+	return reply(in.Body, err)
 }

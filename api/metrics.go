@@ -34,7 +34,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64, labels prometheus.Labels) {
 		send(prometheus.GaugeValue, name, help, value, labels)
 	}
-	for outcome, count := range map[string]uint64{"stored": s.Events.Stored, "duplicate": s.Events.Duplicate, "rejected": s.Events.Rejected} {
+	for outcome, count := range map[string]uint64{"stored": s.Events.Stored, "duplicate": s.Events.Duplicate, "rejected": s.Events.Rejected, "skipped": s.Events.Skipped} {
 		send(prometheus.CounterValue, "events_total", "Records taken in.", float64(count), prometheus.Labels{"outcome": outcome})
 	}
 	for stage, lag := range map[string]int64{"input": s.Lag.Input, "verdicts": s.Lag.Verdicts, "publish": s.Lag.Publish} {
@@ -48,7 +48,13 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge("nodes", "Nodes in the graph.", float64(s.Graph.Nodes), nil)
 	gauge("noise_share", "The estimated share of recent events that are noise.", s.Noise.Share, nil)
+	gauge("noise_alarm", "1 while the noise share is far above its usual level.", oneIf(s.Noise.Alarm), nil)
+	gauge("alarms", "Things that need a person's attention.", float64(len(s.Alarms)), nil)
 	gauge("model_answers", "1 while the model answers, 0 while the recency rule does.", oneIf(s.Model.Source == predict.ByModel), nil)
+	if s.Survey != nil {
+		gauge("communities", "Communities in the clean graph.", float64(s.Survey.Communities), nil)
+		gauge("modularity", "Their modularity.", s.Survey.Modularity, nil)
+	}
 	if s.Kafka != nil {
 		gauge("kafka_problems", "Causes that keep input or output waiting.", float64(len(s.Kafka.Problems)), nil)
 	}

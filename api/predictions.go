@@ -57,7 +57,7 @@ func (r routes) addPredictions() {
 }
 
 func (r routes) predict(_ context.Context, in *predictionsQuery) (*answer[stream.Answer], error) {
-	at, err := r.time(in.At)
+	at, err := r.time("at", in.At)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (r routes) predict(_ context.Context, in *predictionsQuery) (*answer[stream
 }
 
 func (r routes) score(_ context.Context, in *struct{ Body scoresRequest }) (*answer[scores], error) {
-	at, err := r.time(string(in.Body.At))
+	at, err := r.time("at", string(in.Body.At))
 	if err != nil {
 		return nil, err
 	}
@@ -77,14 +77,14 @@ func (r routes) score(_ context.Context, in *struct{ Body scoresRequest }) (*ans
 	return reply(scores{values, source}, err)
 }
 
-func (r routes) time(at string) (graph.Time, error) {
+func (r routes) time(name, at string) (graph.Time, error) {
 	if at == "" {
 		return stream.Now, nil
 	}
 	format := r.service.TimeFormat()
 	t, err := format.Parse(at)
 	if err != nil {
-		return 0, huma.Error422UnprocessableEntity("at: " + err.Error())
+		return 0, huma.Error422UnprocessableEntity(name + ": " + err.Error())
 	}
 	return t, nil
 }

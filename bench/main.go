@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/signal"
@@ -18,6 +19,7 @@ import (
 	"strings"
 
 	"corvid/ingest"
+	"corvid/internal/parallel"
 	"corvid/stream"
 )
 
@@ -32,6 +34,19 @@ var tables = map[string]table{
 	"cawn":   {"accuracy", plainCAWN},
 	"online": {"accuracy", onlineLearning},
 	"scores": {"accuracy", calibration},
+
+	"streams":    {"denoising", streamAblation},
+	"graphs":     {"denoising", graphAblation},
+	"benefit":    {"denoising", benefitToLinks},
+	"onset":      {"denoising", lateOnset},
+	"copresence": {"denoising", copresence},
+	"pace":       {"denoising", denoisingPace},
+	"sparsify":   {"denoising", sparsification},
+
+	"embedding":   {"structure", embeddingAblation},
+	"communities": {"structure", communityAblation},
+	"feedback":    {"structure", structureFeedback},
+	"scale":       {"structure", structureAtScale},
 }
 
 func main() {
@@ -107,17 +122,28 @@ func (s *sheet) publish(page, name string) error {
 
 func dataPath(set, file string) string { return filepath.Join(os.Getenv("CORVID_DATA"), set, file) }
 
-func readEvents(set string) ([]ingest.Item, error) {
-	file, err := os.Open(dataPath(set, "edges.csv.gz"))
+func readItems(path string, read func(*ingest.Parser, io.Reader) ([]ingest.Item, error)) ([]ingest.Item, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	items, err := new(ingest.Parser).Events(file)
+	items, err := read(new(ingest.Parser), file)
 	for _, item := range items {
 		err = errors.Join(err, item.Err)
 	}
 	return items, err
+}
+
+func readEvents(set string) ([]ingest.Item, error) {
+	return readItems(dataPath(set, "edges.csv.gz"), (*ingest.Parser).Events)
+}
+
+// inParallel runs jobs that each use about one core.
+func inParallel(n int, job func(i int) error) error {
+	failures := make([]error, n)
+	parallel.For(n, func(i int) { failures[i] = job(i) })
+	return errors.Join(failures...)
 }
 
 func withReplay(config stream.Config, events []ingest.Item, work func(*stream.Replay) error) error {

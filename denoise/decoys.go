@@ -81,7 +81,7 @@ func (d *Denoiser) decoy(k kind, near *claim) (claim, bool) {
 		span := stream.At(min(stream.Len()-1, anchorAt+1+d.rng.IntN(decoyDelay))).Time - anchor.Time
 		decoy := claim{time: d.soonAfter(anchor.Time, span), hindsight: near.hindsight}
 		sources, targets := d.view.Sources(anchor.Time+1), d.view.Targets(anchor.Time+1)
-		if sources.Len() == 0 || targets.Len() == 0 || d.view.Hides(anchor.Seq, graph.Never) {
+		if sources.Len() == 0 || targets.Len() == 0 || d.hidden.Hides(anchor.Seq, graph.Never) {
 			continue
 		}
 		decoy.Src, decoy.Dst = sources.At(d.rng.IntN(sources.Len())), targets.At(d.rng.IntN(targets.Len()))

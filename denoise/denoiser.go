@@ -14,10 +14,13 @@ package denoise
 
 import (
 	"errors"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"corvid/denoise/netrl"
+	"corvid/internal/dqn"
 	"corvid/storage/graph"
 )
 
@@ -28,28 +31,22 @@ type Config struct {
 	// the hold is a number of events that grows with the graph.
 	Settle time.Duration
 	// Judge replaces the full agent, for ablations.
-	Judge Judge
+	Judge netrl.Judge
+	// Shadow gives verdicts, but takes no dropped event out of the walks or the clean graph.
+	Shadow bool
 }
-
-// Judge names what turns evidence into verdicts.
-type Judge string
-
-// The judges. The zero value is the full agent.
-const (
-	FullAgent   Judge = "agent"
-	NoDelayed   Judge = "no-delayed-reward"
-	NoDiversity Judge = "no-diversity"
-	Threshold   Judge = "threshold"
-)
 
 // Hunch returns a node's likeliest new link and its probability of occurring soon.
 type Hunch func(node graph.NodeID, t graph.Time) (to graph.NodeID, probability float64, found bool)
 
 // Learned is what a checkpoint saves. The rest is rebuilt by applying the stored decisions.
 type Learned struct {
-	Evidence Evidence
-	Agent    netrl.Learned
-	Practice Practice
+	Evidence  Evidence
+	Agent     dqn.Learned
+	Practice  Practice
+	Labelling Labelling
+	// Rules holds the verdicts that users gave whole pairs.
+	Rules map[graph.Pair]graph.Verdict
 	// Tick is the greatest common divisor of the gaps between events.
 	Tick graph.Time
 }
@@ -57,25 +54,34 @@ type Learned struct {
 // Denoiser judges one stream. It belongs to one goroutine.
 type Denoiser struct {
 	Ledger Ledger
+	// Descriptions holds the labels and features that users gave, by node name.
+	Descriptions map[string]graph.Description
 
 	config Config
 	index  *graph.Index
 	view   graph.View
 	hunch  Hunch
 	docket docket
+	rules  map[graph.Pair]graph.Verdict
+	// hidden marks dropped events for the evidence, which ignores shadow mode.
+	hidden graph.Marks
 
-	witness  witness
-	assessor *assessor
-	agent    *netrl.Agent
-	practice Practice
+	witness   witness
+	assessor  *assessor
+	agent     *netrl.Agent
+	practice  Practice
+	labelling Labelling
+	// labelled is set once any node has a label.
+	labelled bool
 	tick     graph.Time
 
-	source    rand.PCG
-	rng       *rand.Rand
-	cause     graph.Seq
-	decisions []graph.Decision
-	withdrawn []graph.Pair
-	sprayed   graph.Numbering
+	// The agent has chance of its own, so that its choices do not disturb the evidence.
+	sources       [2]rand.PCG
+	rng, agentRNG *rand.Rand
+	cause         graph.Seq
+	decisions     []graph.Decision
+	withdrawn     []graph.Pair
+	sprayed       graph.Numbering
 }
 
 const (
@@ -88,38 +94,67 @@ const (
 // New returns a denoiser that reads the index's judged view, and marks its dropped events.
 func New(config Config, index *graph.Index, hunch Hunch) *Denoiser {
 	d := &Denoiser{config: config, index: index, view: index.Judged(), hunch: hunch, docket: newDocket(), assessor: newAssessor(config.Seed)}
-	d.witness = witness{view: d.view, ledger: &d.Ledger}
-	d.agent = netrl.New(netrl.Config{
-		NodeCells: embeddingCells, EdgeCells: optionCells, Beta: 0.5,
-		NoDelayedReward: config.Judge == NoDelayed, NoDiversity: config.Judge == NoDiversity,
-	}, config.Seed)
-	d.rng = rand.New(&d.source)
+	d.Descriptions, d.rules, d.Ledger.shadow = map[string]graph.Description{}, map[graph.Pair]graph.Verdict{}, config.Shadow
+	d.witness = witness{view: d.view, ledger: &d.Ledger, hidden: &d.hidden}
+	d.agent = netrl.New(netrl.Config{NodeCells: embeddingCells, EdgeCells: optionCells, Beta: 0.5, Judge: config.Judge}, config.Seed)
+	d.rng, d.agentRNG = rand.New(&d.sources[0]), rand.New(&d.sources[1])
 	return d
 }
 
 // Learned returns what the denoiser has learned. It shares the denoiser's memory.
 func (d *Denoiser) Learned() Learned {
-	return Learned{d.assessor.Evidence, d.agent.Learned, d.practice, d.tick}
+	return Learned{d.assessor.Evidence, d.agent.Learned, d.practice, d.labelling, d.rules, d.tick}
 }
 
 // Restore takes over what was learned before a restart.
 func (d *Denoiser) Restore(saved Learned) error {
-	d.practice, d.tick = saved.Practice, saved.Tick
+	d.practice, d.labelling, d.tick = saved.Practice, saved.Labelling, saved.Tick
+	maps.Copy(d.rules, saved.Rules)
 	return errors.Join(d.assessor.restore(saved.Evidence), d.agent.Restore(saved.Agent))
 }
 
 // Apply puts decisions into effect.
 func (d *Denoiser) Apply(decisions []graph.Decision) {
+	var thinned []graph.Pair
 	for i := range decisions {
 		decision := &decisions[i]
-		was := d.docket.apply(decision)
-		d.Ledger.apply(decision, was)
-		if decision.Verdict == graph.Drop {
-			d.index.Drop(decision.Event, decision.Decided)
-		} else if was == graph.Drop {
-			d.index.Restore(decision.Event, decision.Decided)
+		if decision.Verdict == graph.Unjudged {
+			continue
+		}
+		d.docket.apply(decision)
+		d.Ledger.apply(decision)
+		if decision.Verdict.OnEvent() {
+			deleted, dropped := decision.Verdict == graph.Delete, decision.Verdict == graph.Drop
+			d.hidden.Set(decision.Event, deleted || dropped, decision.Decided)
+			d.index.Marks.Set(decision.Event, deleted || dropped && !d.config.Shadow, decision.Decided)
+		}
+		if decision.Was == graph.Keep && decision.Verdict != graph.Keep || decision.Verdict == graph.Delete {
+			thinned = append(thinned, decision.Pair)
 		}
 	}
+	for _, p := range slices.Compact(thinned) {
+		d.respan(p)
+	}
+}
+
+// respan finds the first and last times of a pair that has lost events.
+func (d *Denoiser) respan(p graph.Pair) {
+	var raw, kept, judged Tally
+	line := d.index.Live().Pair(p)
+	for _, e := range line.AppendRange(nil, 0, line.Len()) {
+		verdict := d.docket.verdictOf(e.Seq)
+		if e.Pair() != p || verdict == graph.Delete {
+			continue
+		}
+		if raw.add(e.Time); verdict == graph.Keep {
+			kept.add(e.Time)
+		}
+		if verdict == graph.Keep || verdict == graph.Drop {
+			judged.add(e.Time)
+		}
+	}
+	s := d.Ledger.open(p)
+	s.Raw, s.Kept, s.Settled = raw, kept, judged
 }
 
 // Judge gives the event just admitted its first verdict, and settles the cases
@@ -138,6 +173,7 @@ func (d *Denoiser) Judge(e *graph.Edge) []graph.Decision {
 		d.settle(c)
 	}
 	d.infer(e)
+	d.relabel()
 	d.creditPicks()
 	return d.decisions
 }
@@ -154,12 +190,14 @@ func (d *Denoiser) Settle(cause graph.Seq) []graph.Decision {
 
 func (d *Denoiser) begin(cause graph.Seq) {
 	d.cause, d.decisions, d.withdrawn = cause, d.decisions[:0], d.withdrawn[:0]
-	d.source.Seed(graph.Mix(d.config.Seed), graph.Mix(uint64(d.view.Stream().Len())))
+	for i := range d.sources {
+		d.sources[i].Seed(graph.Mix(d.config.Seed, uint64(i)), graph.Mix(uint64(d.view.Stream().Len())))
+	}
 }
 
 // decide gives an event its next verdict.
 func (d *Denoiser) decide(was graph.Decision, verdict graph.Verdict, reason graph.Reason, noise float32) {
-	was.Verdict, was.Reason, was.Noise = verdict, reason, noise
+	was.Was, was.Verdict, was.Reason, was.Noise = was.Verdict, verdict, reason, noise
 	was.Revision, was.Cause, was.Decided = was.Revision+1, d.cause, d.view.Clock()
 	d.decisions = append(d.decisions, was)
 	if verdict == graph.Keep {
@@ -170,6 +208,8 @@ func (d *Denoiser) decide(was graph.Decision, verdict graph.Verdict, reason grap
 func (d *Denoiser) firstVerdict(e *graph.Edge) {
 	event := graph.Decision{Event: e.Seq, Pair: e.Pair(), Time: e.Time, Decided: d.view.Clock()}
 	switch c := d.docket.cases[event.Unordered()]; {
+	case len(d.rules) > 0 && d.rules[event.Pair] != graph.Unjudged:
+		d.overrule(event, d.rules[event.Pair])
 	case e.Src == e.Dst:
 		d.decide(event, graph.Keep, graph.SelfLoop, 0)
 	case d.Ledger.established(event.Pair):
@@ -228,11 +268,6 @@ func (d *Denoiser) keep(c *doubt, reason graph.Reason, noise float32) {
 	for _, dropped := range d.docket.dropped[c.opening.Unordered()] {
 		d.decide(dropped, graph.Keep, graph.Restored, noise)
 	}
-}
-
-// NoiseShare estimates the share of recent events that are noise.
-func (d *Denoiser) NoiseShare() float64 {
-	return float64(d.assessor.doubtfulShare()) * d.assessor.casesPerEvent()
 }
 
 func gcd(a, b graph.Time) graph.Time {

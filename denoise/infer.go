@@ -3,6 +3,7 @@ package denoise
 import (
 	"slices"
 
+	"corvid/denoise/netrl"
 	"corvid/storage/graph"
 )
 
@@ -29,11 +30,11 @@ func (d *Denoiser) infer(e *graph.Edge) {
 	}
 	option := hunchOption(to, probability)
 	d.present().explore(e.Src, option)
-	d.agent.Learn(d.rng)
+	d.agent.Learn(d.agentRNG)
 
 	p := d.view.Oriented(graph.Pair{Src: e.Src, Dst: to})
 	room := (d.Ledger.Totals.Inferred+1)*observedPerInferred <= d.Ledger.Totals.Observed
-	if room && !d.Ledger.Standing(p).Inferred && d.config.Judge != Threshold && d.agent.Updates() >= apprenticeship && d.present().value(e.Src, option) > addMargin {
+	if room && !d.Ledger.Standing(p).Inferred && d.rules[p] != graph.Drop && d.config.Judge != netrl.Threshold && d.agent.Updates() >= apprenticeship && d.present().value(e.Src, option) > addMargin {
 		d.decide(graph.Decision{Pair: p, Time: d.view.Clock()}, graph.Add, graph.Likely, float32(1-probability))
 	}
 }

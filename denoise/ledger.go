@@ -18,6 +18,7 @@ type Ledger struct {
 
 	// mutual counts the pairs whose reverse was kept first.
 	mutual int
+	shadow bool
 
 	Totals Totals
 }
@@ -34,14 +35,16 @@ type Totals struct {
 	Held     int `json:"held"`
 	Dropped  int `json:"dropped"`
 	Restored int `json:"restored" doc:"Kept events that had been dropped"`
-	Observed int `json:"observed_pairs"`
+	Deleted  int `json:"deleted"`
+	Observed int `json:"observed_pairs" doc:"Pairs with a kept event"`
 	Inferred int `json:"inferred_pairs"`
 }
 
 // Standing is what has become of one pair's events.
 type Standing struct {
-	Raw, Kept     Tally
-	Held, Dropped uint32
+	// Settled is the kept and the dropped together.
+	Raw, Kept, Settled Tally
+	Held, Dropped      uint32
 	// Inferred is set while the pair is in the clean graph without a kept event, as of InferredAt.
 	Inferred   bool
 	InferredAt graph.Time
@@ -71,21 +74,52 @@ const (
 	Dropped View = "dropped"
 )
 
-// In reports whether the pair belongs to a view, and with how many events.
-func (s *Standing) In(view View) (count uint32, in bool) {
+// In returns a pair's events in a view, and whether the view holds the pair.
+// Only the clean and raw views have their times.
+func (l *Ledger) In(view View, p graph.Pair) (events Tally, in bool) {
+	s := l.Standing(p)
 	switch view {
 	case Clean:
-		return s.Kept.Count, s.Kept.Count > 0 || s.Inferred
+		if events = s.Kept; l.shadow {
+			events = s.Settled
+		}
+		return events, events.Count > 0 || s.Inferred
 	case Raw:
-		count = s.Raw.Count
+		events = s.Raw
 	case Held:
-		count = s.Held
+		events.Count = s.Held
 	case Dropped:
-		count = s.Dropped
+		events.Count = s.Dropped
 	default:
 		panic(fmt.Sprintf("denoise: no view %q", view))
 	}
-	return count, count > 0
+	return events, events.Count > 0
+}
+
+// PairsOf returns every pair that has the node at one end, and has ever been observed or inferred.
+func (l *Ledger) PairsOf(v graph.NodeID) (pairs []graph.Pair) {
+	if int(v) >= len(l.out) {
+		return nil
+	}
+	for _, dst := range l.out[v] {
+		pairs = append(pairs, graph.Pair{Src: v, Dst: dst})
+	}
+	for _, src := range l.in[v] {
+		pairs = append(pairs, graph.Pair{Src: src, Dst: v})
+	}
+	return pairs
+}
+
+// Linked calls visit for each pair that starts at a node and has observed events in a view.
+func (l *Ledger) Linked(src graph.NodeID, view View, visit func(dst graph.NodeID, events uint32)) {
+	if int(src) >= len(l.out) {
+		return
+	}
+	for _, dst := range l.out[src] {
+		if events, _ := l.In(view, graph.Pair{Src: src, Dst: dst}); events.Count > 0 {
+			visit(dst, events.Count)
+		}
+	}
 }
 
 // Standing returns a pair's standing, which is zero for an unknown pair.
@@ -128,15 +162,23 @@ func (l *Ledger) partnersBefore(v graph.NodeID, t graph.Time) []partner {
 	return list[:sort.Search(len(list), func(i int) bool { return list[i].since >= t })]
 }
 
-// apply records a decision that replaces the verdict was.
-func (l *Ledger) apply(d *graph.Decision, was graph.Verdict) {
+func (l *Ledger) apply(d *graph.Decision) {
 	s := l.open(d.Pair)
-	if was == graph.Hold {
+	switch d.Was {
+	case graph.Hold:
 		s.Held--
 		l.Totals.Held--
-	} else if was == graph.Drop {
+	case graph.Drop:
 		s.Dropped--
+		s.Settled.Count--
 		l.Totals.Dropped--
+	case graph.Keep:
+		l.unkeep(s, d.Pair)
+	}
+	if d.Verdict == graph.Keep || d.Verdict == graph.Drop {
+		s.Settled.add(d.Time)
+	}
+	if d.Reason == graph.Restored {
 		l.Totals.Restored++
 	}
 	switch d.Verdict {
@@ -148,6 +190,8 @@ func (l *Ledger) apply(d *graph.Decision, was graph.Verdict) {
 	case graph.Drop:
 		s.Dropped++
 		l.Totals.Dropped++
+	case graph.Delete:
+		l.Totals.Deleted++
 	case graph.Add:
 		s.Inferred, s.InferredAt = true, d.Time
 		l.Totals.Inferred++
@@ -171,6 +215,22 @@ func (l *Ledger) keep(s *Standing, d *graph.Decision) {
 	l.Totals.Kept++
 }
 
+func (l *Ledger) unkeep(s *Standing, p graph.Pair) {
+	s.Settled.Count--
+	l.Totals.Kept--
+	if s.Kept.Count--; s.Kept.Count > 0 {
+		return
+	}
+	l.Totals.Observed--
+	if l.established(p) {
+		l.mutual--
+		return
+	}
+	for _, ends := range [2]graph.Pair{p, p.Reversed()} {
+		l.partners[ends.Src] = slices.DeleteFunc(l.partners[ends.Src], func(other partner) bool { return other.node == ends.Dst })
+	}
+}
+
 func (l *Ledger) addPartner(v graph.NodeID, p partner) {
 	l.partners[v] = slices.Insert(l.partners[v], len(l.partnersBefore(v, p.since+1)), p)
 }
@@ -186,7 +246,7 @@ func (l *Ledger) Page(view View, node graph.NodeID, from graph.Pair, limit int) 
 			if src < from.Src || src == from.Src && dst < from.Dst {
 				continue
 			}
-			if _, in := l.standings[p].In(view); in {
+			if _, in := l.In(view, p); in {
 				if len(pairs) == limit {
 					next, more = p, true
 					return false

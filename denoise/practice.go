@@ -16,23 +16,30 @@ type Practice struct {
 	Unstudied []graph.Decision
 	// StudyDue and HunchDue accumulate fractions of a turn.
 	StudyDue, HunchDue float64
+	// Recurrence is how often the pairs of picked claims have lately come again.
+	Recurrence float32
+	// UsualShare is the noise share over the long run.
+	UsualShare float64
 }
 
 // Owed is a pick, with the stream's clock and length when it was made.
 type Owed struct {
-	Pick   netrl.Pick
-	Clock  graph.Time
-	Length int
+	Pick    netrl.Pick
+	Clock   graph.Time
+	Length  int
+	OnClaim bool
+	Stake   float32
 }
 
 const (
 	embeddingCells = 6
-	optionCells    = 7
+	optionCells    = 8
 	episodeLength  = 3
 	partnersShown  = 3
 
 	// The task is to foresee the stream's next events. A pick whose pair occurs within taskHorizon earns taskReward.
-	taskHorizon, taskReward = 1000, 4
+	// A hunch earns more, since it must make up for not being a given edge.
+	taskHorizon, taskReward, hunchReward = 1000, 1, 4
 	// decoyRate is how many decoys the agent meets for each noisy event thought to be in the stream.
 	decoyRate = 2
 
@@ -83,7 +90,7 @@ func (d *Denoiser) study(observed claim) {
 	} else {
 		f := examine(single, observed, true)
 		// The evidence has half a say in whether the event counts as given; the decoys have the rest.
-		d.rehearse(observed.Pair, f, d.rng.Float32() >= f.noise/2)
+		d.rehearse(observed.Pair, f, d.agentRNG.Float32() >= f.noise/2)
 	}
 	for k := range kind(decoyKinds) {
 		decoy, made := d.decoy(k, &observed)
@@ -92,7 +99,7 @@ func (d *Denoiser) study(observed claim) {
 		}
 		f := examine(k, decoy, false)
 		// The slight floor keeps the agent ready for noise on a stream that has none.
-		for due := (decoyRate*a.Shares[k] + 0.01) * (1 - a.ProvenShare); due > d.rng.Float32(); due-- {
+		for due := (decoyRate*a.Shares[k] + 0.01) * (1 - a.ProvenShare); due > d.agentRNG.Float32(); due-- {
 			d.rehearse(decoy.Pair, f, false)
 		}
 	}
@@ -100,24 +107,29 @@ func (d *Denoiser) study(observed claim) {
 	// While there is little to learn from, each case gets a step of its own.
 	if a.Studied < 2000 || a.Studied%4 == 0 {
 		a.learn(d.rng)
-		d.agent.Learn(d.rng)
+		d.agent.Learn(d.agentRNG)
 	}
 	if a.Studied%64 == 0 {
 		a.estimateShares()
+		d.trackUsualShare()
 	}
 }
 
 // rehearse runs an episode that opens with a claim. Claims far below the guard
 // are never put to the agent, so it practises on few of them.
 func (d *Denoiser) rehearse(p graph.Pair, f finding, given bool) {
-	if f.noise > guard/3 || d.rng.IntN(8) == 0 {
+	if f.noise > guard/3 || d.agentRNG.IntN(8) == 0 {
 		d.beforeClaim().explore(p.Src, claimOption(p.Dst, f, given))
 	}
 }
 
 func (w world) explore(at graph.NodeID, opening netrl.Option) {
-	for _, pick := range w.agent.Explore(w, at, []netrl.Option{opening}, episodeLength, w.rng) {
-		w.practice.Owed = append(w.practice.Owed, Owed{pick, w.view.Clock(), w.view.Stream().Len()})
+	for i, pick := range w.agent.Explore(w, at, []netrl.Option{w.withLabels(at, opening)}, episodeLength, w.agentRNG) {
+		owed, opens := Owed{Pick: pick, Clock: w.view.Clock(), Length: w.view.Stream().Len(), Stake: taskReward}, i == 0 && pick.Dst != graph.NoNode
+		if owed.OnClaim = opens && opening.Evidence[0] == 1; opens && !owed.OnClaim {
+			owed.Stake = hunchReward
+		}
+		w.practice.Owed = append(w.practice.Owed, owed)
 	}
 }
 
@@ -125,12 +137,18 @@ func (d *Denoiser) creditPicks() {
 	for owed := &d.practice.Owed; len(*owed) > 0 && (*owed)[0].Length+taskHorizon <= d.view.Stream().Len(); *owed = (*owed)[1:] {
 		o := &(*owed)[0]
 		line := d.view.Pair(o.Pick.Pair)
-		d.agent.Credit(o.Pick, taskReward*flag(line.Count(o.Clock+1) < line.Len()))
+		foresaw := flag(line.Count(o.Clock+1) < line.Len())
+		// In a dense stream any pair comes again now and then, so a claim earns only what it adds to the usual rate.
+		if o.OnClaim {
+			foresaw -= d.practice.Recurrence
+			d.practice.Recurrence += foresaw / 256
+		}
+		d.agent.Credit(o.Pick, o.Stake*foresaw+d.labelling.worth(o.Pick.Pair))
 	}
 }
 
 func (d *Denoiser) wouldKeep(p graph.Pair, f finding) bool {
-	if d.config.Judge == Threshold || d.agent.Updates() < apprenticeship {
+	if d.config.Judge == netrl.Threshold || d.agent.Updates() < apprenticeship {
 		return f.noise < 0.5
 	}
 	return d.beforeClaim().value(p.Src, claimOption(p.Dst, f, true)) > 0
@@ -138,20 +156,19 @@ func (d *Denoiser) wouldKeep(p graph.Pair, f finding) bool {
 
 // value is how much the agent prefers an edge to leaving it out.
 func (w world) value(at graph.NodeID, option netrl.Option) float32 {
-	return w.agent.Values(w, at, []netrl.Option{option})[0]
+	return w.agent.Advantage(w, at, w.withLabels(at, option))
 }
 
-// An option's evidence is three flags for its sort, then two cells for a claim's noise and two for a hunch's probability.
+// An option's evidence is three flags for its sort, two cells for a claim's noise,
+// two for a hunch's probability, and one for how its ends' labels agree.
 
 func claimOption(to graph.NodeID, f finding, given bool) netrl.Option {
-	return netrl.Option{To: to, Given: given, Evidence: []float32{1, 0, 0, 6*f.noise - 3, squashedLogit(float64(f.noise)), 0, 0}}
+	return netrl.Option{To: to, Given: given, Evidence: []float32{1, 0, 0, 6*f.noise - 3, squashedLogit(float64(f.noise)), 0, 0, 0}}
 }
 
 func hunchOption(to graph.NodeID, probability float64) netrl.Option {
-	return netrl.Option{To: to, Evidence: []float32{0, 1, 0, 0, 0, 6 * float32(probability), squashedLogit(probability)}}
+	return netrl.Option{To: to, Evidence: []float32{0, 1, 0, 0, 0, 6 * float32(probability), squashedLogit(probability), 0}}
 }
-
-var partnerEvidence = []float32{0, 0, 1, 0, 0, 0, 0}
 
 func squashedLogit(p float64) float32 { return float32(math.Log((p+0.01)/(1.01-p))) / 2 }
 
@@ -188,7 +205,7 @@ func (w world) Options(dst []netrl.Option, at graph.NodeID) []netrl.Option {
 		e := line.At(i)
 		to := e.Other(at)
 		if to != at && !slices.ContainsFunc(dst, func(o netrl.Option) bool { return o.To == to }) && w.Ledger.established(e.Pair()) {
-			dst = append(dst, netrl.Option{To: to, Given: true, Evidence: partnerEvidence})
+			dst = append(dst, w.withLabels(at, netrl.Option{To: to, Given: true, Evidence: []float32{0, 0, 1, 0, 0, 0, 0, 0}}))
 		}
 	}
 	return dst

@@ -136,3 +136,23 @@ func (r *regions) standardError(k kind, width float64) float64 {
 	n := float64(max(1, len(r.ranked[k])))
 	return math.Sqrt(r.share(k, width)*n+1) / n
 }
+
+// Alarmed reports whether the noise share has jumped above what was usual for the stream.
+func (d *Denoiser) Alarmed() bool {
+	usual := d.practice.UsualShare
+	return d.assessor.Studied > oddsKept && d.NoiseShare() > usual+max(0.02, usual/2)
+}
+
+// trackUsualShare follows the noise share slowly, once the first estimates have settled.
+func (d *Denoiser) trackUsualShare() {
+	pace := 1.0 / 128
+	if d.assessor.Studied <= oddsKept {
+		pace = 1
+	}
+	d.practice.UsualShare += pace * (d.NoiseShare() - d.practice.UsualShare)
+}
+
+// NoiseShare estimates the share of recent events that are noise.
+func (d *Denoiser) NoiseShare() float64 {
+	return float64(d.assessor.doubtfulShare()) * d.assessor.casesPerEvent()
+}

@@ -26,6 +26,7 @@ const (
 type witness struct {
 	view   graph.View
 	ledger *Ledger
+	hidden *graph.Marks
 
 	claim *claim
 	// perGap is the inverse of the stream's mean gap near the claim, and horizon the end of hindsight.
@@ -96,7 +97,7 @@ func (w *witness) gather(end int, v graph.NodeID) (before, tied, after []graph.E
 	edges := line.AppendRange(w.around[end][:0], at-2*depth, at+2*depth)
 	own := c.Unordered()
 	edges = slices.DeleteFunc(edges, func(e graph.Edge) bool {
-		return e.Pair().Unordered() == own || e.Time > c.time && e.Time >= w.horizon || w.view.Hides(e.Seq, c.time)
+		return e.Pair().Unordered() == own || e.Time > c.time && e.Time >= w.horizon || w.hidden.Hides(e.Seq, c.time)
 	})
 	if v == c.sprayer && len(c.siblings) > 0 {
 		edges = append(edges, c.siblings...)

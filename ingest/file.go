@@ -3,181 +3,188 @@ package ingest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"corvid/storage/graph"
 )
 
-var gzipMagic = []byte{0x1f, 0x8b}
+var (
+	gzipMagic = []byte{0x1f, 0x8b}
+	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	zipMagic  = []byte("PK\x03\x04")
+)
 
-// text unpacks a file if it is gzipped, and decodes it as its byte-order mark says.
-func text(file io.Reader) (*bufio.Reader, error) {
+// open unpacks a file, decodes it as its byte-order mark says, and returns it with its first bytes.
+func open(file io.Reader) (r *bufio.Reader, start []byte, err error) {
 	packed := bufio.NewReader(file)
-	file = packed
-	if start, _ := packed.Peek(len(gzipMagic)); bytes.Equal(start, gzipMagic) {
-		var err error
-		if file, err = gzip.NewReader(packed); err != nil {
-			return nil, err
-		}
+	switch start, _ = packed.Peek(4); {
+	case bytes.HasPrefix(start, gzipMagic):
+		file, err = gzip.NewReader(packed)
+	case bytes.HasPrefix(start, zstdMagic):
+		file, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
+	case bytes.HasPrefix(start, zipMagic):
+		err = errors.New("it is a zip archive or a workbook; unpack it, or save the sheet as CSV UTF-8")
+	default:
+		file = packed
 	}
-	return bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), headerWindow), nil
+	if err != nil {
+		return nil, nil, err
+	}
+	r = bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), headerWindow)
+	if start, err = r.Peek(headerWindow); errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return r, bytes.Clone(start), err
 }
 
-// Events reads a file of events: CSV with a header, JSON Lines or a JSON array.
-// A row that cannot be read gives an item with an error.
+// openTable opens Parquet, or text at the header with the required columns.
+func openTable(r *bufio.Reader, start []byte, hasColumns func(*table) bool) (*table, error) {
+	if !bytes.HasPrefix(start, parquetMagic) {
+		return findHeader(r, start, hasColumns)
+	}
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	return parquetTable(data)
+}
+
+// Events reads a file of events: a table, JSON Lines or a JSON array. A row that
+// cannot be read gives an item with an error. If the file has no times, each is 0, and Reading says so.
 func (p *Parser) Events(file io.Reader) ([]Item, error) {
-	r, err := text(file)
-	if err != nil {
+	r, start, err := open(file)
+	if p.Reading = (Reading{}); err != nil {
 		return nil, err
-	}
-	if isJSON, err := startsLikeJSON(r); err != nil {
-		return nil, err
-	} else if isJSON {
-		data, err := io.ReadAll(r)
-		if err != nil {
-			return nil, err
-		}
-		return p.JSONRecords(data, graph.Never, math.MaxInt)
-	}
-	t, err := openTable(r, fieldNames[:fieldTime+1]...)
-	if err != nil {
-		return nil, err
-	}
-	var columns [fieldCount]int
-	for i, names := range fieldNames {
-		columns[i] = t.column(names)
 	}
 	var items []Item
-	err = t.each(func(line int, cells []string, err error) {
-		item := Item{Line: line, Err: err}
-		if err == nil {
-			var f fields
-			for i, at := range columns {
-				if at >= 0 {
-					f[i] = cells[at]
-				}
-			}
-			f.imply(fieldSrc, t.header[columns[fieldSrc]])
-			f.imply(fieldDst, t.header[columns[fieldDst]])
-			item.TimeText = f[fieldTime]
-			item.Event, item.Err = p.event(&f, graph.Never, t.style)
+	if startsLikeJSON(start) {
+		items, err = p.jsonFile(r)
+	} else if len(bytes.TrimSpace(start)) > 0 {
+		items, err = p.tableFile(r, start)
+	}
+	// A delete with no time comes after the rows above it.
+	latest := graph.MinTime
+	for i := range items {
+		if e := &items[i].Event; items[i].Op == Delete && e.Time == graph.Never {
+			e.Time = latest
+		} else if items[i].IsEvent() {
+			latest = max(latest, e.Time)
 		}
-		items = append(items, item)
-	})
+	}
 	return items, err
 }
 
-var nodeColumn = []string{"node"}
-
-// Queries reads a CSV file of node,time rows. Each node is an item's source.
-func (p *Parser) Queries(file io.Reader) ([]Item, error) {
-	r, err := text(file)
+func (p *Parser) jsonFile(r io.Reader) ([]Item, error) {
+	data, err := io.ReadAll(r)
 	if err != nil {
 		return nil, err
 	}
-	t, err := openTable(r, nodeColumn, fieldNames[fieldTime])
-	if err != nil {
-		return nil, err
+	show := p.Show
+	items, err := p.JSONRecords(data, graph.Never, math.MaxInt)
+	untimed := slices.ContainsFunc(items, func(item Item) bool { return errors.Is(item.Err, errNoTime) })
+	if untimed && !slices.ContainsFunc(items, func(item Item) bool { return item.IsEvent() }) && (p.Mapping.Time == "" || p.Mapping.Time == none) {
+		p.Show = show
+		items, err = p.JSONRecords(data, 0, math.MaxInt)
+		p.Reading.Static = true
 	}
-	nodeAt, timeAt := t.column(nodeColumn), t.column(fieldNames[fieldTime])
-	var items []Item
-	err = t.each(func(line int, cells []string, err error) {
-		item := Item{Line: line, Err: err}
-		if err == nil {
-			item.Event.Src.Name, item.TimeText = cells[nodeAt], cells[timeAt]
-			if item.Err = checkNode(cells[nodeAt]); item.Err == nil {
-				item.Event.Time, item.Err = p.parse(item.TimeText, t.style)
-			}
-		}
-		items = append(items, item)
-	})
+	p.Reading.Format = "JSON"
 	return items, err
 }
 
-func checkNode(name string) error {
-	if name == "" {
-		return errors.New(`"node" is empty; give an id`)
-	}
-	return checkText("node", name)
-}
-
-// Description is one node's features, or the reason why they cannot be read.
-type Description struct {
-	Node     string
-	Features []graph.Feature
-	Line     int
-	Err      error
-}
-
-// Descriptions reads a CSV file of node features: either node,features with
-// index:value pairs separated by spaces, or node and numeric columns.
-func Descriptions(file io.Reader) ([]Description, error) {
-	r, err := text(file)
-	if err != nil {
-		return nil, err
-	}
-	t, err := openTable(r, nodeColumn)
-	if err != nil {
-		return nil, err
-	}
-	nodeAt, sparseAt := t.column(nodeColumn), t.column(fieldNames[fieldFeatures])
-	var descriptions []Description
-	err = t.each(func(line int, cells []string, err error) {
-		d := Description{Line: line, Err: err}
-		if err == nil {
-			if sparseAt >= 0 {
-				d.Features, err = sparseFeatures(cells[sparseAt], t.style)
-			} else {
-				d.Features, err = t.denseFeatures(cells, nodeAt)
-			}
-			d.Node, d.Err = cells[nodeAt], errors.Join(checkNode(cells[nodeAt]), err)
+// columnsFor returns each field's column, or -1.
+func (t *table) columnsFor(m *Mapping) (columns [fieldNode]int) {
+	for f, place := range m.places() {
+		switch {
+		case field(f) >= fieldNode:
+		case place == "":
+			columns[f] = t.column(usualNames[f]...)
+		case place == none || place[0] == '=':
+			columns[f] = -1
+		default:
+			columns[f] = t.placed(place)
 		}
-		descriptions = append(descriptions, d)
+	}
+	return columns
+}
+
+func (p *Parser) tableFile(r *bufio.Reader, start []byte) ([]Item, error) {
+	mapping := p.Mapping
+	t, err := openTable(r, start, func(t *table) bool {
+		// Numbers fit any line, so only names can show that one is a header.
+		named := func(f field, place string) bool {
+			_, notNumber := strconv.Atoi(place)
+			return place == "" && t.column(usualNames[f]...) >= 0 || notNumber != nil && place != "" && t.placed(place) >= 0
+		}
+		return named(fieldSrc, mapping.Src) && named(fieldDst, mapping.Dst)
 	})
-	return descriptions, err
-}
-
-func sparseFeatures(cell string, style numberStyle) ([]graph.Feature, error) {
-	var features []graph.Feature
-	for pair := range strings.FieldsSeq(cell) {
-		before, after, _ := strings.Cut(pair, ":")
-		index, indexErr := strconv.ParseUint(before, 10, 32)
-		value, valueErr := style.number("features", after)
-		if indexErr != nil || valueErr != nil {
-			return nil, fmt.Errorf(`"features" holds %s; write index:value pairs separated by spaces, such as "3:1 17:0.5"`, quote(pair))
-		}
-		features = append(features, graph.Feature{Index: uint32(index), Value: float32(value)})
+	if errors.Is(err, errNoHeader) {
+		t, mapping, err = p.headerless(r, start)
 	}
-	return features, nil
-}
-
-func (t *table) denseFeatures(cells []string, nodeAt int) ([]graph.Feature, error) {
-	var features []graph.Feature
-	index := uint32(0)
-	for at, name := range t.header {
-		// A column with no name is a spreadsheet's margin or a data frame's row numbers.
-		if at == nodeAt || name == "" {
-			continue
+	if err != nil {
+		return nil, err
+	}
+	columns := t.columnsFor(&mapping)
+	template, err := t.template(&mapping, columns)
+	if err != nil {
+		return nil, err
+	}
+	p.Reading = Reading{Format: t.format, Static: columns[fieldTime] < 0}
+	p.Reading.note(&template)
+	fallback, unmappedDates := graph.Never, error(nil)
+	items, err := t.items(p, func(cells []string) (Item, error) {
+		if p.Reading.Static && fallback == graph.Never {
+			fallback, unmappedDates = 0, t.checkNoDates(cells, columns[:], mapping.Time)
 		}
-		if cells[at] != "" {
-			value, err := t.style.number(name, cells[at])
-			if err != nil {
-				return nil, err
-			}
-			if value != 0 {
-				features = append(features, graph.Feature{Index: index, Value: float32(value)})
+		f := template
+		for i, at := range columns {
+			if at >= 0 {
+				f.text[i] = cells[at]
 			}
 		}
-		index++
+		f.implyTypes()
+		return p.item(&f, fallback, t.style)
+	})
+	return items, errors.Join(err, unmappedDates)
+}
+
+// template returns what all rows share: the constants, and where each field comes from.
+func (t *table) template(m *Mapping, columns [fieldNode]int) (f fields, err error) {
+	places := m.places()
+	for i, at := range columns {
+		constant, isConstant := strings.CutPrefix(places[i], "=")
+		switch f.from[i] = places[i]; {
+		case at >= 0 && t.header[at] != "":
+			f.from[i] = t.header[at]
+		case at >= 0:
+			f.from[i] = fmt.Sprintf("column %d", at+1)
+		case isConstant:
+			f.text[i] = constant
+		case places[i] != none && (places[i] != "" || field(i) <= fieldDst):
+			return f, fmt.Errorf("it has no column %q; give %s one of its %d columns: %s", cmp.Or(places[i], field(i).String()), field(i).flag(), len(t.header), quote(strings.Join(t.header, ",")))
+		}
 	}
-	return features, nil
+	return f, t.checkUnique(columns[:]...)
+}
+
+// checkNoDates keeps a stream whose time column has an unusual name from passing for a static graph.
+func (t *table) checkNoDates(cells []string, mapped []int, timePlace string) error {
+	for at, cell := range cells {
+		if timePlace != none && !slices.Contains(mapped, at) && looksLikeDate(cell) {
+			return fmt.Errorf("it has no column named time, but column %d holds %s; pass --time %s, or --time none for a static graph",
+				at+1, quote(cell), cmp.Or(t.header[at], strconv.Itoa(at+1)))
+		}
+	}
+	return nil
 }

@@ -100,9 +100,9 @@ func TestUserAndItemColumnsAreTwoKindsOfNode(t *testing.T) {
 
 func TestNodeFeaturesAreSparseOrDense(t *testing.T) {
 	for _, file := range []string{"node,features\nann,0:1.5 2:3\n", "Age;Node;x;y\n1,5;ann;0;3\n"} {
-		rows, err := Descriptions(strings.NewReader(file))
+		rows, err := new(Parser).Features(strings.NewReader(file))
 		require.NoError(t, err)
-		require.Equal(t, []Description{{Node: "ann", Line: 2, Features: []graph.Feature{{Index: 0, Value: 1.5}, {Index: 2, Value: 3}}}}, rows)
+		require.Equal(t, &graph.Description{Node: "ann", Features: []graph.Feature{{Index: 0, Value: 1.5}, {Index: 2, Value: 3}}}, rows[0].Description)
 	}
 }
 
@@ -117,15 +117,19 @@ func TestAFormulaStaysTextAndReadsBack(t *testing.T) {
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"src":7,"dst":"b","time":"2026-01-05 10:00","id":"x","src_type":"u","weight":1e3,"features":[1,2.5]}`)
 	f.Add(`{"user_id":"a","item_id":"b","ts":1.5e12}`)
+	f.Add(`{"schema":{},"payload":{"op":"u","after":{"id":1,"src":1,"dst":2},"source":{"ts_ms":5}}}`)
+	f.Add(`{"node":1,"label":"x","features":{"3":1}}`)
 	f.Fuzz(func(t *testing.T, record string) {
-		item := new(Parser).JSON([]byte(record), 0)
-		if item.Err != nil {
+		require.NoError(t, new(Parser).Parse(Record{Key: []byte(record)}).Err, "a tombstone is a delete or is skipped")
+		(&Parser{Mapping: Mapping{Src: "@key.a.0", Dst: "@key", Time: "b.c"}}).Parse(Record{Key: []byte(record), Value: []byte(record)})
+		item := new(Parser).Parse(Record{Value: []byte(record)})
+		if !item.IsEvent() {
 			return
 		}
 		require.True(t, graph.MinTime <= item.Event.Time && item.Event.Time < graph.MaxTime)
-		encoded, err := json.Marshal(Encode(&item.Event))
+		encoded, err := json.Marshal(item.Encode())
 		require.NoError(t, err)
-		again := new(Parser).JSON(encoded, 0)
+		again := new(Parser).Parse(Record{Value: encoded})
 		require.NoError(t, again.Err)
 		require.Equal(t, item.Event, again.Event)
 	})
@@ -136,12 +140,16 @@ func FuzzFiles(f *testing.F) {
 	f.Add(cleanFile)
 	f.Add("x\nNode;Time;features\n\"a\";1,5;1:2\n")
 	f.Add(`[{"src":1,"dst":2,"time":3}]`)
+	f.Add("% bip\n1 2 1 1082040961\n")
+	f.Add("1|2|5 Jan 2026 3:04 PM\n")
 	f.Fuzz(func(t *testing.T, file string) {
 		events, _ := new(Parser).Events(strings.NewReader(file))
 		queries, _ := new(Parser).Queries(strings.NewReader(file))
 		for _, item := range append(events, queries...) {
-			require.True(t, item.Err != nil || item.Event.Src.Name != "")
+			require.True(t, !item.IsEvent() || item.Event.Src.Name != "")
 		}
-		_, _ = Descriptions(strings.NewReader(file))
+		_, _ = new(Parser).Features(strings.NewReader(file))
+		_, _ = new(Parser).Labels(strings.NewReader(file))
+		_, _ = (&Parser{Mapping: Mapping{Src: "2", Dst: "1", Time: "3"}}).Events(strings.NewReader(file))
 	})
 }

@@ -1,179 +1,237 @@
 package ingest
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"corvid/storage/graph"
 )
 
-// JSON reads one JSON object. An event with no time takes the fallback, unless that is Never.
-func (p *Parser) JSON(record []byte, fallback graph.Time) Item {
-	f, err := jsonFields(record)
-	item := Item{TimeText: f[fieldTime], Err: err}
-	if err == nil {
-		item.Event, item.Err = p.event(&f, fallback, jsonNumbers)
+// Record is one JSON record, with what Kafka carries beside it.
+type Record struct {
+	// Value is nil for a tombstone.
+	Key, Value []byte
+	// Header is nil, or returns a header's value.
+	Header func(name string) string
+	// Time stands in for an event's own, unless it is Never.
+	Time graph.Time
+}
+
+// Parse reads one record.
+func (p *Parser) Parse(r Record) Item {
+	item, err := p.parseRecord(&r)
+	if err != nil {
+		item = Item{Err: err, Key: r.Key, Value: bytes.Clone(r.Value)}
 	}
-	if item.Err != nil {
-		item.Value = bytes.Clone(record)
+	return p.shown(item, r.Value)
+}
+
+func (p *Parser) parseRecord(r *Record) (Item, error) {
+	if r.Value == nil {
+		return p.tombstone(r), nil
 	}
-	return item
+	object, err := jsonObject(r.Value)
+	if err != nil {
+		return Item{}, err
+	}
+	f, wrapped, err := p.jsonFields(object, r)
+	if wrapped {
+		return p.unwrap(object, r)
+	}
+	if err != nil {
+		return Item{}, err
+	}
+	return p.item(&f, r.Time, jsonNumbers)
 }
 
 var byteOrderMark = []byte("\ufeff")
 
-func jsonFields(record []byte) (f fields, err error) {
-	if len(record) > MaxRecordBytes {
-		return f, fmt.Errorf("the record is longer than %d bytes, which is the limit", MaxRecordBytes)
-	}
-	var object map[string]json.RawMessage
-	if err := json.Unmarshal(bytes.TrimPrefix(record, byteOrderMark), &object); err != nil {
-		if len(record) > 5 && record[0] == 0 {
-			return f, errors.New("the record has schema-registry framing, and this version reads only plain JSON")
-		}
-		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
-			return f, errors.New("the record is not a JSON object; send one object for each event")
-		}
-		return f, fmt.Errorf("the record is not valid JSON: %w", err)
-	}
-	for key, value := range object {
-		if lower := strings.ToLower(key); lower != key {
-			if _, clash := object[lower]; clash {
-				return f, fmt.Errorf("the record has %s twice, in different letter case; keep one", quote(lower))
-			}
-			object[lower] = value
-		}
-	}
-	var found [2]string
-	for i, names := range fieldNames {
-		for _, name := range names {
-			if value, has := object[name]; has {
-				if f[i], err = jsonText(name, value, field(i) == fieldFeatures); err != nil {
-					return f, err
-				}
-				if i < len(found) {
-					found[i] = name
-				}
-				break
-			}
-		}
-	}
-	f.imply(fieldSrc, found[fieldSrc])
-	f.imply(fieldDst, found[fieldDst])
-	return f, nil
-}
-
-// jsonText returns a string's content, or a number digit for digit.
-func jsonText(name string, value json.RawMessage, isList bool) (text string, err error) {
-	switch first := value[0]; {
-	case first == 'n':
-		return "", nil
-	case isList != (first == '[') || first == '{' || first == 't' || first == 'f':
-		want := map[bool]string{true: "a list of numbers", false: "a string or a number"}[isList]
-		return "", fmt.Errorf("%q is %s; give %s", name, quote(string(value)), want)
-	case first != '"':
-		return string(value), nil
-	case bytes.IndexByte(value, '\\') < 0:
-		return string(value[1 : len(value)-1]), nil
-	}
-	return text, json.Unmarshal(value, &text)
-}
-
-// ErrTooManyRecords means that the input holds more records than were allowed.
-var ErrTooManyRecords = errors.New("too many records")
-
-// JSONRecords reads an object, an array of objects, or JSON Lines, with up to
-// limit records. The items of an array are numbered by their place in it.
-func (p *Parser) JSONRecords(data []byte, fallback graph.Time, limit int) ([]Item, error) {
-	records, err := splitJSON(bytes.TrimPrefix(data, byteOrderMark))
-	if err != nil {
-		return nil, err
-	}
-	var items []Item
-	for line, record := range records {
-		if len(items) == limit {
-			return nil, fmt.Errorf("%w: the limit is %d at a time; send them in parts", ErrTooManyRecords, limit)
-		}
-		item := p.JSON(record, fallback)
-		item.Line = line
-		items = append(items, item)
-	}
-	return items, nil
-}
-
-func splitJSON(data []byte) (iter.Seq2[int, []byte], error) {
-	trimmed := bytes.TrimSpace(data)
-	isArray, whole := bytes.HasPrefix(trimmed, []byte("[")), json.Valid(trimmed)
-	first, _, _ := bytes.Cut(trimmed, []byte("\n"))
+func jsonObject(record []byte) (gjson.Result, error) {
+	record = bytes.TrimPrefix(record, byteOrderMark)
 	switch {
-	case whole && isArray:
-		return arrayElements(trimmed), nil
-	case whole:
-		return func(yield func(int, []byte) bool) { yield(1, trimmed) }, nil
-	case isArray && !json.Valid(first):
-		return nil, fmt.Errorf("the JSON array is broken, so none of it was read: %w", json.Unmarshal(trimmed, new(any)))
+	case len(record) > MaxRecordBytes:
+		return gjson.Result{}, fmt.Errorf("the record is longer than %d bytes, which is the limit", MaxRecordBytes)
+	case len(record) >= 5 && record[0] == 0:
+		return gjson.Result{}, errors.New("the record has schema-registry framing; give the registry's address with --schema-registry")
+	case tooDeep(record):
+		return gjson.Result{}, fmt.Errorf("the record is nested more than %d deep, which is the limit", MaxNesting)
+	case !gjson.ValidBytes(record):
+		return gjson.Result{}, fmt.Errorf("the record is not valid JSON: %w", json.Unmarshal(record, new(any)))
 	}
-	return func(yield func(int, []byte) bool) {
-		line := 0
-		for record := range bytes.Lines(data) {
-			if line++; len(bytes.TrimSpace(record)) > 0 && !yield(line, bytes.TrimRight(record, "\r\n")) {
-				return
-			}
+	object := gjson.ParseBytes(record)
+	if !object.IsObject() {
+		return object, errors.New("the record is not a JSON object; send one object for each event")
+	}
+	return object, nil
+}
+
+func tooDeep(record []byte) bool {
+	if bytes.Count(record, []byte("{"))+bytes.Count(record, []byte("[")) <= MaxNesting {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(record) && depth <= MaxNesting; i++ {
+		switch c := record[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case !quoted && (c == '{' || c == '['):
+			depth++
+		case !quoted && (c == '}' || c == ']'):
+			depth--
 		}
-	}, nil
+	}
+	return depth > MaxNesting
 }
 
-// arrayElements takes an array that is known to be valid.
-func arrayElements(array []byte) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		decoder := json.NewDecoder(bytes.NewReader(array))
-		_, err := decoder.Token()
-		for place := 1; err == nil && decoder.More(); place++ {
-			var element json.RawMessage
-			if err = decoder.Decode(&element); !yield(place, element) {
-				return
-			}
+// jsonFields finds the fields in an object, or reports that it only wraps another.
+func (p *Parser) jsonFields(object gjson.Result, r *Record) (f fields, wrapped bool, err error) {
+	var values [fieldCount]gjson.Result
+	var ranks [fieldCount]int
+	var envelope envelope
+	places := p.Mapping.places()
+	object.ForEach(func(key, value gjson.Result) bool {
+		u, isUsual := usualByName[key.Str]
+		if !isUsual {
+			envelope.see(key.Str)
+			u, isUsual = usualByName[normalName(key.Str)]
+		}
+		switch seen := values[u.field].Exists(); {
+		case !isUsual || places[u.field] != "":
+		case seen && u.rank == ranks[u.field]:
+			err = fmt.Errorf("the record has %s twice; keep one", quote(usualNames[u.field][u.rank]))
+		case !seen || u.rank < ranks[u.field]:
+			values[u.field], ranks[u.field], f.from[u.field] = value, u.rank, usualNames[u.field][u.rank]
+		}
+		return true
+	})
+	if envelope.wraps(object) {
+		return f, true, nil
+	}
+	for i, place := range places {
+		if place != "" {
+			values[i], f.from[i] = lookUp(place, object, r), place
 		}
 	}
-}
-
-// startsLikeJSON looks past white space for the start of an object or an array of them.
-func startsLikeJSON(r *bufio.Reader) (bool, error) {
-	start, err := r.Peek(r.Size())
-	if err != nil && !errors.Is(err, io.EOF) {
-		return false, err
+	// A record describes a node only if it has no ends, so an event may have fields of these names.
+	last := fieldNode
+	if !values[fieldSrc].Exists() && !values[fieldDst].Exists() && values[fieldNode].Exists() {
+		last = fieldCount
 	}
-	start = bytes.TrimLeft(start, " \t\r\n")
-	inside := bytes.TrimLeft(bytes.TrimPrefix(start, []byte("[")), " \t\r\n")
-	return bytes.HasPrefix(inside, []byte("{")) || bytes.HasPrefix(inside, []byte("]")), nil
+	for i := range last {
+		var bad error
+		f.text[i], bad = jsonText(f.from[i], values[i], i == fieldFeatures)
+		err = cmp.Or(err, bad)
+	}
+	f.implyTypes()
+	return f, false, err
 }
 
-// Encoded is an event in the JSON form that Corvid reads and writes.
+func jsonString(text string) gjson.Result { return gjson.Result{Type: gjson.String, Str: text} }
+
+// lookUp follows a mapping's place.
+func lookUp(place string, object gjson.Result, r *Record) gjson.Result {
+	if constant, is := strings.CutPrefix(place, "="); is {
+		return jsonString(constant)
+	}
+	if name, is := strings.CutPrefix(place, "@header."); is && r.Header != nil {
+		return jsonString(r.Header(name))
+	}
+	if path, is := strings.CutPrefix(place, "@key."); is {
+		return follow(path, keyObject(r.Key))
+	}
+	switch place {
+	case none:
+		return gjson.Result{}
+	case "@key":
+		if key := gjson.ParseBytes(r.Key); key.Type == gjson.String && gjson.ValidBytes(r.Key) {
+			return key
+		}
+		return jsonString(string(r.Key))
+	}
+	return follow(place, object)
+}
+
+// follow takes a path of names and list positions. A name that itself holds dots comes first.
+func follow(path string, value gjson.Result) gjson.Result {
+	if whole := value.Get(gjson.Escape(path)); whole.Exists() {
+		return whole
+	}
+	for name := range strings.SplitSeq(path, ".") {
+		value = value.Get(gjson.Escape(name))
+	}
+	return value
+}
+
+// jsonText returns a string's content, or a number digit for digit. Features stay JSON.
+func jsonText(name string, value gjson.Result, isList bool) (string, error) {
+	switch {
+	case value.Type == gjson.Null:
+		return "", nil
+	case value.Type == gjson.String:
+		// The copy lets go of the rest of the record.
+		return strings.Clone(value.Str), nil
+	case value.Type == gjson.Number:
+		return strings.Clone(value.Raw), nil
+	case isList && value.IsArray():
+		return value.Raw, nil
+	case isList && value.IsObject():
+		var cells []string
+		for index, x := range value.ForEach {
+			cells = append(cells, index.Str+":"+x.Raw)
+		}
+		return strings.Join(cells, " "), nil
+	case isList:
+		return "", fmt.Errorf("%q is %s; give a list of numbers", name, quote(value.Raw))
+	}
+	return "", fmt.Errorf("%q is %s; give a string or a number, or map a nested field with a path such as %s.id", name, quote(value.Raw), name)
+}
+
+// Encoded is a record in the JSON form that Corvid reads and writes.
 type Encoded struct {
-	Src      string    `json:"src" example:"ann" doc:"The source's id: a string, or a number taken digit for digit"`
-	Dst      string    `json:"dst" example:"bob"`
-	Time     string    `json:"time,omitempty" example:"2026-01-05T10:00:00Z" doc:"A date or an epoch number; by default, the time of arrival"`
-	ID       string    `json:"id,omitempty" doc:"A second event with the same id is a duplicate"`
-	SrcType  string    `json:"src_type,omitempty"`
-	DstType  string    `json:"dst_type,omitempty"`
-	Type     string    `json:"type,omitempty"`
-	Weight   *float64  `json:"weight,omitempty"`
-	Features []float32 `json:"features,omitempty"`
+	Src      string   `json:"src,omitempty" example:"ann" doc:"The source's id: a string, or a number taken digit for digit"`
+	Dst      string   `json:"dst,omitempty" example:"bob"`
+	Time     string   `json:"time,omitempty" example:"2026-01-05T10:00:00Z" doc:"A date or an epoch number; by default, the time of arrival"`
+	ID       string   `json:"id,omitempty" doc:"A second event with the same id is a duplicate"`
+	SrcType  string   `json:"src_type,omitempty"`
+	DstType  string   `json:"dst_type,omitempty"`
+	Type     string   `json:"type,omitempty"`
+	Weight   *float64 `json:"weight,omitempty"`
+	Features any      `json:"features,omitempty" doc:"A list of numbers or, for a node, also an object of them by index"`
+	Op       string   `json:"op,omitempty" enum:"add,delete,update" doc:"delete removes the event with this id or, with none, the pair's events up to this time; update replaces the event with this id"`
+	Node     string   `json:"node,omitempty" doc:"Instead of src and dst: the node that label and features describe"`
+	Label    string   `json:"label,omitempty"`
 }
 
-// Encode returns the form of an event that reads back as the same event.
-func Encode(e *graph.Event) Encoded {
-	bare := func(n graph.Node) string {
-		if n.Type == "" {
-			return n.Name
+// Encode returns the form of an item that reads back as the same item.
+func (item *Item) Encode() Encoded {
+	if d := item.Description; d != nil {
+		encoded := Encoded{Node: d.Node, Label: d.Label}
+		if d.Features != nil {
+			cells := map[string]float32{"0": 0}
+			for _, f := range d.Features {
+				cells[strconv.Itoa(int(f.Index))] += f.Value
+			}
+			encoded.Features = cells
 		}
-		return n.Name[len(n.Type)+1:]
+		return encoded
 	}
-	return Encoded{bare(e.Src), bare(e.Dst), e.Time.String(), e.ID, e.Src.Type, e.Dst.Type, e.Type, e.Weight, e.Features}
+	bare := func(n graph.Node) string { return n.Name[min(len(n.Name), len(n.Type)+min(1, len(n.Type))):] }
+	e := &item.Event
+	encoded := Encoded{Src: bare(e.Src), Dst: bare(e.Dst), ID: e.ID, SrcType: e.Src.Type, DstType: e.Dst.Type, Type: e.Type, Weight: e.Weight, Op: opNames[item.Op]}
+	if e.Time != graph.Never {
+		encoded.Time = e.Time.String()
+	}
+	if e.Features != nil {
+		encoded.Features = e.Features
+	}
+	return encoded
 }

@@ -1,4 +1,4 @@
-// Package ingest turns bytes into events: JSON records, and CSV and JSON files.
+// Package ingest turns bytes into events: records from Kafka and HTTP, and files.
 //
 // A record that cannot be read gives an error that names the cause and the fix.
 // Nothing is guessed where two readings are possible.
@@ -7,9 +7,7 @@ package ingest
 import (
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,130 +16,161 @@ import (
 
 // Limits on one record.
 const (
-	MaxRecordBytes = 1 << 20
-	MaxIDBytes     = 512
-	MaxFeatures    = 4096
+	MaxRecordBytes  = 1 << 20
+	MaxNesting      = 64
+	MaxIDBytes      = 512
+	MaxFeatures     = 4096
+	MaxNodeFeatures = 65536
 )
 
-// Item is one input record: an event, or the reason why it is not one.
+// Op is what an item asks for.
+type Op int
+
+// The ops.
+const (
+	Add Op = iota
+	// Delete removes the event with the item's id or, with none, its pair's events up to its time, which may be Never.
+	Delete
+	// Update replaces the event with the item's id.
+	Update
+	// Describe gives a node a label or features.
+	Describe
+	// Skip is a tombstone that names no edge.
+	Skip
+)
+
+var opNames = map[Op]string{Delete: "delete", Update: "update"}
+
+// Item is one input record: what it asks for, or the reason why it cannot be read.
 type Item struct {
-	Event graph.Event
+	Op          Op
+	Event       graph.Event
+	Description *graph.Description
 	// TimeText is the time as it was written.
 	TimeText string
 	Err      error
 	// Line counts from 1, in a file or a request.
 	Line int
-	// Partition and Offset place a Kafka record.
+	// Topic, Partition and Offset place a Kafka record.
+	Topic     string
 	Partition int
 	Offset    int64
-	// Key and Value are the original bytes, kept only with Err.
+	// Key and Value are the original bytes, kept only with Err or for a parser's first few records.
 	Key, Value []byte
 }
 
-// Batch is items from one source, with what must be stored along with them.
-type Batch struct {
-	// Topic is empty for HTTP and files.
-	Topic string
-	Items []Item
-	// Offsets holds the next offset of each partition, after the items and anything skipped.
-	Offsets map[int]int64
-	// Unit is the unit of epoch times that the source has settled on, if it has.
-	Unit Unit
-}
+// IsEvent reports whether the item brings a new event.
+func (item *Item) IsEvent() bool { return item.Err == nil && (item.Op == Add || item.Op == Update) }
 
-// field is a part of an event.
-type field int
+// Offsets holds the next offset to read, by topic and partition.
+type Offsets map[string]map[int]int64
 
-const (
-	fieldSrc field = iota
-	fieldDst
-	fieldTime
-	fieldID
-	fieldSrcType
-	fieldDstType
-	fieldType
-	fieldWeight
-	fieldFeatures
-	fieldOp
-	fieldCount
-)
-
-// fieldNames lists the names that each field goes by, the preferred one first.
-var fieldNames = [fieldCount][]string{
-	fieldSrc:      {"src", "source", "from", "u", "user_id"},
-	fieldDst:      {"dst", "target", "to", "i", "item_id"},
-	fieldTime:     {"time", "timestamp", "ts"},
-	fieldID:       {"id"},
-	fieldSrcType:  {"src_type"},
-	fieldDstType:  {"dst_type"},
-	fieldType:     {"type"},
-	fieldWeight:   {"weight"},
-	fieldFeatures: {"features"},
-	fieldOp:       {"op"},
-}
-
-// impliedTypes are the node types that go with the names of some fields.
-var impliedTypes = map[string]string{"user_id": "user", "item_id": "item"}
-
-// fields is a record as text. A missing field is empty.
-type fields [fieldCount]string
-
-// imply sets the node type that goes with the name under which an end was found.
-func (f *fields) imply(end field, name string) {
-	if kind := fieldSrcType + end; end <= fieldDst && f[kind] == "" {
-		f[kind] = impliedTypes[name]
+// Set records the next offset of one partition.
+func (o Offsets) Set(topic string, partition int, next int64) {
+	if o[topic] == nil {
+		o[topic] = map[int]int64{}
 	}
+	o[topic][partition] = next
 }
 
-// Parser reads the events of one source. It belongs to one goroutine.
+// Batch is items, with what must be stored along with them.
+type Batch struct {
+	Items []Item
+	// Offsets are those after the items, and after anything in between that is not a record.
+	Offsets Offsets
+	// Units holds the unit of epoch times that each topic has settled on. HTTP's is under the empty name.
+	Units map[string]Unit
+}
+
+// Parser reads the records of one source. It belongs to one goroutine.
 type Parser struct {
 	TimeFormat
+	Mapping Mapping
 	// RejectFuture refuses times more than a day ahead of the clock, since one
 	// would become the present for every later query.
 	RejectFuture bool
+	// Show is how many more items keep their original bytes.
+	Show int
+	// Reading is how the first event, or the last file, was understood.
+	Reading Reading
 }
 
-// event checks a record. Without a time it takes the fallback, unless that is Never.
-func (p *Parser) event(f *fields, fallback graph.Time, style numberStyle) (e graph.Event, err error) {
-	if op := strings.ToLower(f[fieldOp]); op == "delete" {
-		return e, errors.New(`"op" is "delete", which this version cannot apply; the record is not stored`)
-	} else if op != "" && op != "add" {
-		return e, fmt.Errorf(`"op" is %s; give "add" or leave it out`, quote(f[fieldOp]))
+func (p *Parser) shown(item Item, original []byte) Item {
+	if p.Show > 0 {
+		p.Show, item.Value = p.Show-1, slices.Clone(original)
 	}
-	if e.Src, err = node("src", f[fieldSrc], f[fieldSrcType]); err != nil {
-		return e, err
+	return item
+}
+
+// item checks a record. An event with no time takes the fallback, unless that is Never.
+func (p *Parser) item(f *fields, fallback graph.Time, style numberStyle) (item Item, err error) {
+	if f.text[fieldNode] != "" {
+		return describe(f, style)
 	}
-	if e.Dst, err = node("dst", f[fieldDst], f[fieldDstType]); err != nil {
-		return e, err
+	switch op := strings.ToLower(f.text[fieldOp]); op {
+	case "", "add":
+	case "delete":
+		item.Op, fallback = Delete, graph.Never
+	case "update":
+		item.Op = Update
+	default:
+		return item, fmt.Errorf(`"op" is %s; give add, delete or update, or pass --op none if it means something else`, quote(op))
 	}
+	e := &item.Event
 	if e.Details, err = details(f, style); err != nil {
-		return e, err
+		return item, err
 	}
-	if e.Time = fallback; f[fieldTime] == "" && fallback == graph.Never {
-		return e, errors.New(`"time" is missing or empty; give a date or an epoch number`)
+	if e.Src, e.Dst, err = ends(f, item.Op); err != nil {
+		return item, err
+	}
+	if e.Time, item.TimeText = fallback, f.text[fieldTime]; item.TimeText == "" && item.Op != Delete && (fallback == graph.Never || p.Mapping.Time != "" && p.Mapping.Time != none) {
+		return item, errNoTime
 	}
 	// Only an event that is accepted may settle the unit.
 	format := p.TimeFormat
-	if f[fieldTime] != "" {
-		if e.Time, err = format.parse(f[fieldTime], style); err != nil {
-			return e, err
+	if item.TimeText != "" {
+		if e.Time, err = format.parse(item.TimeText, style); err != nil {
+			return item, err
 		}
 	}
-	if p.RejectFuture && e.Time > Now()+day {
-		return e, fmt.Errorf("time %s is more than a day in the future; check the producer's clock, or set --time-unit", e.Time)
+	if p.RejectFuture && e.Time != graph.Never && e.Time > Now()+day {
+		return item, fmt.Errorf("time %s is more than a day in the future; check the producer's clock, or set --time-unit", e.Time)
 	}
-	p.TimeFormat = format
-	return e, nil
+	if p.TimeFormat = format; p.Reading.Places == nil && item.Op == Add {
+		p.Reading.note(f)
+	}
+	return item, nil
 }
 
-func node(name, id, kind string) (graph.Node, error) {
-	if id == "" {
-		return graph.Node{}, fmt.Errorf(`%q is missing or empty; an event looks like {"src":"ann","dst":"bob","time":"2026-01-05T10:00:00Z"}`, name)
+var errNoTime = errors.New(`"time" is missing or empty; give a date or an epoch number, or say where it is with --time`)
+
+func ends(f *fields, op Op) (src, dst graph.Node, err error) {
+	hasID, hasEnds := f.text[fieldID] != "", f.text[fieldSrc] != "" && f.text[fieldDst] != ""
+	switch {
+	case op == Delete && hasID:
+		return src, dst, nil
+	case op == Delete && !hasEnds:
+		return src, dst, errors.New(`a delete needs "id", or "src" and "dst"; if the id has another name, give it with --id`)
+	case op == Update && !hasID:
+		return src, dst, errors.New(`an update needs the "id" of the event that it replaces; if that has another name, give it with --id`)
+	}
+	if src, err = node(f, fieldSrc); err == nil {
+		dst, err = node(f, fieldDst)
+	}
+	return src, dst, err
+}
+
+func node(f *fields, end field) (graph.Node, error) {
+	id, kind := f.text[end], f.text[fieldSrcType+end]
+	if id == "" && f.from[end] != "" {
+		return graph.Node{}, fmt.Errorf("%q is missing or empty; every event needs both its ends", f.from[end])
+	} else if id == "" {
+		return graph.Node{}, fmt.Errorf(`%q is missing; write events like {"src":"ann","dst":"bob"}, or say where it is with %s`, end, end.flag())
 	}
 	if kind != "" {
 		id = kind + ":" + id
 	}
-	return graph.Node{Name: id, Type: kind}, checkText(name, id)
+	return graph.Node{Name: id, Type: kind}, checkText(end.String(), id)
 }
 
 func checkText(name, text string) error {
@@ -156,69 +185,39 @@ func checkText(name, text string) error {
 }
 
 func details(f *fields, style numberStyle) (graph.Details, error) {
-	d := graph.Details{ID: f[fieldID], Type: f[fieldType]}
+	d := graph.Details{ID: f.text[fieldID], Type: f.text[fieldType]}
 	if err := errors.Join(checkText("id", d.ID), checkText("type", d.Type)); err != nil {
 		return d, err
 	}
-	if f[fieldWeight] != "" {
-		weight, err := style.number("weight", f[fieldWeight])
+	if f.text[fieldWeight] != "" {
+		weight, err := style.number("weight", f.text[fieldWeight])
 		if err != nil {
 			return d, err
 		}
 		d.Weight = &weight
 	}
-	list := f[fieldFeatures]
-	if list == "" {
+	if f.text[fieldFeatures] == "" {
 		return d, nil
 	}
-	// A list in brackets is JSON, whatever the file's own style.
-	separators := " ;"
-	if strings.HasPrefix(list, "[") && strings.HasSuffix(list, "]") {
-		list, separators, style = list[1:len(list)-1], ", \t\r\n", jsonNumbers
+	cells, isSparse, err := style.features(f.text[fieldFeatures], MaxFeatures)
+	if isSparse {
+		return d, errors.New(`an event's "features" must be a plain list of numbers; pass --edge-features none to leave them out`)
 	}
-	for text := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		x, err := style.number("features", text)
-		if err != nil {
-			return d, err
-		}
-		if len(d.Features) == MaxFeatures {
-			return d, fmt.Errorf(`"features" has more than %d numbers, which is the limit`, MaxFeatures)
-		}
-		d.Features = append(d.Features, float32(x))
+	for _, cell := range cells {
+		d.Features = append(d.Features, cell.Value)
 	}
-	return d, nil
+	return d, err
 }
 
-// numberStyle is how a source writes numbers.
-type numberStyle int
-
-const (
-	jsonNumbers numberStyle = iota
-	// tableNumbers may have a decimal comma where it cannot be a thousands separator.
-	tableNumbers
-	// commaNumbers are from a file separated by semicolons, where a comma is always decimal.
-	commaNumbers
-)
-
-var (
-	decimalComma   = regexp.MustCompile(`^[-+]?\d+,\d+([eE][-+]?\d+)?$`)
-	maybeThousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
-)
-
-// withPoint rewrites a decimal comma.
-func (s numberStyle) withPoint(text string) string {
-	if s != jsonNumbers && strings.Contains(text, ",") && decimalComma.MatchString(text) && (s == commaNumbers || !maybeThousands.MatchString(text)) {
-		return strings.Replace(text, ",", ".", 1)
+func describe(f *fields, style numberStyle) (item Item, err error) {
+	d := &graph.Description{Node: f.text[fieldNode], Label: f.text[fieldLabel]}
+	if f.text[fieldFeatures] != "" {
+		d.Features, _, err = style.features(f.text[fieldFeatures], MaxNodeFeatures)
+		d.Features = slices.DeleteFunc(d.Features, func(f graph.Feature) bool { return f.Value == 0 })
+	} else if d.Label == "" {
+		err = errors.New(`a record with "node" needs "label" or "features"`)
 	}
-	return text
-}
-
-func (s numberStyle) number(name, text string) (float64, error) {
-	x, err := strconv.ParseFloat(s.withPoint(text), 64)
-	if err != nil || !(math.Abs(x) <= math.MaxFloat32) {
-		return 0, fmt.Errorf("%q holds %s; write a finite number such as 1234.5, with no thousands separator or unit", name, quote(text))
-	}
-	return x, nil
+	return Item{Op: Describe, Description: d}, errors.Join(err, checkText("node", d.Node), checkText("label", d.Label))
 }
 
 // quote shows the start of a user's text in a message.

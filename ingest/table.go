@@ -8,89 +8,117 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// table reads a CSV file as people save it: with any usual separator, any
-// letter case in the header, lines above the header, and empty rows.
+// table reads rows as people save them: with any usual separator, any letter
+// case in the header, lines above the header, and empty rows.
 type table struct {
-	reader *csv.Reader
+	format string
+	// header holds the columns' normal names. A file with none gets empty ones.
 	header []string
 	style  numberStyle
-	// above counts the lines before the header.
-	above int
+	// next returns a row, which is valid until the next call, or io.EOF.
+	next func() (line int, cells []string, err error)
 }
 
-// headerWindow is how far into a file the header is looked for.
-const headerWindow = 1 << 18
+// badRow is an error in one row, after which the others can still be read.
+type badRow struct{ error }
 
-// openTable finds the first line that, split by some separator, has a column
-// for each of the required lists of names.
-func openTable(r *bufio.Reader, required ...[]string) (*table, error) {
-	start, err := r.Peek(headerWindow)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
+const (
+	// headerWindow is how far into a file the header is looked for, within mostAbove lines.
+	headerWindow, mostAbove = 1 << 18, 100
+	// spaces, as a separator, is any run of spaces and tabs.
+	spaces = ' '
+)
+
+var separatorNames = map[rune]string{',': "commas", ';': "semicolons", '\t': "tabs", '|': "bars", spaces: "spaces"}
+
+var errNoHeader = errors.New("found no header")
+
+// findHeader opens a table at the first line that, split by some separator, has the required columns.
+func findHeader(r *bufio.Reader, start []byte, hasColumns func(*table) bool) (*table, error) {
 	above, skipped := 0, 0
 	for line := range bytes.Lines(start) {
-		for _, separator := range ",;\t|" {
-			t := &table{reader: csvReader(bytes.NewReader(line), separator), style: tableNumbers, above: above}
-			if t.readHeader() != nil || slices.ContainsFunc(required, func(names []string) bool { return t.column(names) < 0 }) {
+		for _, separator := range ",;\t| " {
+			// Formats with comments put their header in one.
+			_, cells, err := newTable(bufio.NewReader(bytes.NewReader(bytes.TrimLeft(line, "#% "))), separator, 0).next()
+			t := &table{}
+			for _, cell := range cells {
+				t.header = append(t.header, normalName(cell))
+			}
+			// Split at spaces, a title such as "Calls from Ann to Bob" would pass for a header.
+			if err != nil || !hasColumns(t) || separator == spaces && !nextRowFits(start[skipped+len(line):], len(cells)) {
 				continue
 			}
-			if separator == ';' {
-				t.style = commaNumbers
-			}
-			if _, err := r.Discard(skipped); err != nil {
+			if _, err := r.Discard(skipped + len(line)); err != nil {
 				return nil, err
 			}
-			t.reader = csvReader(r, separator)
-			return t, errors.Join(t.readHeader(), t.checkUnique(required))
+			found := newTable(r, separator, above+1)
+			found.header, found.format = t.header, fmt.Sprintf("%s, with the header on line %d", found.format, above+1)
+			return found, nil
 		}
-		if above, skipped = above+1, skipped+len(line); above > 100 {
+		if above, skipped = above+1, skipped+len(line); above > mostAbove {
 			break
 		}
 	}
-	var want []string
-	for _, names := range required {
-		want = append(want, names[0])
-	}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
-	if bytes.ContainsRune(bytes.TrimSpace(first), '\r') {
-		return nil, errors.New("its lines end in a bare carriage return; save it again as CSV UTF-8")
-	}
-	return nil, fmt.Errorf("found no header with the columns %s; the file starts with %s", strings.Join(want, ","), quote(string(first)))
+	return nil, errNoHeader
 }
 
-func csvReader(r io.Reader, separator rune) *csv.Reader {
+func nextRowFits(rest []byte, columns int) bool {
+	_, cells, err := newTable(bufio.NewReader(bytes.NewReader(rest)), spaces, 0).next()
+	return errors.Is(err, io.EOF) || len(cells) == columns
+}
+
+// newTable reads rows that start after so many lines.
+func newTable(r *bufio.Reader, separator rune, above int) *table {
+	t := &table{format: "columns separated by " + separatorNames[separator], style: tableNumbers}
+	if separator == ';' {
+		t.style = commaNumbers
+	}
+	if separator == spaces {
+		t.next = spacedRows(r, above)
+		return t
+	}
 	reader := csv.NewReader(r)
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
 	// Trimming would swallow the empty cells between tabs.
 	reader.TrimLeadingSpace = separator != '\t'
-	return reader
-}
-
-func (t *table) readHeader() error {
-	cells, err := t.reader.Read()
-	t.header = t.header[:0]
-	for _, cell := range cells {
-		name := strings.ToLower(strings.TrimSpace(cell))
-		t.header = append(t.header, strings.NewReplacer(" ", "_", "-", "_").Replace(name))
+	t.next = func() (int, []string, error) {
+		cells, err := reader.Read()
+		if broken, is := errors.AsType[*csv.ParseError](err); is {
+			return above + broken.StartLine, nil, badRow{fmt.Errorf("%w; put the cell in quotes and double each quote inside it", broken.Err)}
+		} else if err != nil {
+			return 0, nil, err
+		}
+		for i, cell := range cells {
+			cells[i] = unescapeCell(strings.TrimSpace(cell))
+		}
+		line, _ := reader.FieldPos(0)
+		return above + line, cells, nil
 	}
-	return err
+	return t
 }
 
-func (t *table) checkUnique(required [][]string) error {
-	for _, names := range required {
-		if at := t.column(names); slices.Contains(t.header[at+1:], t.header[at]) {
-			return fmt.Errorf("two columns are named %q; rename one", t.header[at])
+func isComment(line string) bool { return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "%") }
+
+func spacedRows(r *bufio.Reader, line int) func() (int, []string, error) {
+	return func() (int, []string, error) {
+		for {
+			text, err := r.ReadString('\n')
+			line++
+			if cells := strings.Fields(text); len(cells) > 0 && !isComment(cells[0]) && (err == nil || errors.Is(err, io.EOF)) {
+				return line, cells, nil
+			} else if err != nil {
+				return line, nil, err
+			}
 		}
 	}
-	return nil
 }
 
 // column returns the place of the first of the names that the header has, or -1.
-func (t *table) column(names []string) int {
+func (t *table) column(names ...string) int {
 	for _, name := range names {
 		if at := slices.Index(t.header, name); at >= 0 {
 			return at
@@ -99,64 +127,57 @@ func (t *table) column(names []string) int {
 	return -1
 }
 
-// each calls visit for every row that is not empty, with cells that are valid
-// until it returns, or with the reason why the row cannot be read.
-func (t *table) each(visit func(line int, cells []string, err error)) error {
+// placed returns the column that a mapping's place names or numbers, or -1.
+func (t *table) placed(place string) int {
+	at := t.column(normalName(place))
+	if number, err := strconv.Atoi(place); at < 0 && err == nil && 1 <= number && number <= len(t.header) {
+		return number - 1
+	}
+	return at
+}
+
+func (t *table) checkUnique(columns ...int) error {
+	for _, at := range columns {
+		if at >= 0 && t.header[at] != "" && slices.Contains(t.header[at+1:], t.header[at]) {
+			return fmt.Errorf("two columns are named %q; rename one", t.header[at])
+		}
+	}
+	return nil
+}
+
+// items reads every row that is not empty. The cells are valid until read returns.
+func (t *table) items(p *Parser, read func(cells []string) (Item, error)) (items []Item, err error) {
 	for {
-		cells, err := t.reader.Read()
+		line, cells, err := t.next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return items, nil
+		} else if _, isBadRow := errors.AsType[badRow](err); err != nil && !isBadRow {
+			return nil, err
 		}
-		if broken, is := errors.AsType[*csv.ParseError](err); is {
-			visit(t.above+broken.StartLine, nil, fmt.Errorf("%w; put the cell in quotes and double each quote inside it", broken.Err))
+		for len(cells) > 0 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		var item Item
+		switch last := len(t.header) - 1; {
+		case err != nil:
+		case len(cells) == 0 || t.repeatsHeader(cells):
 			continue
-		}
-		if err != nil {
-			return err
-		}
-		used := 0
-		for i, cell := range cells {
-			if cells[i] = unescapeCell(strings.TrimSpace(cell)); cells[i] != "" {
-				used = i + 1
-			}
-		}
-		line, _ := t.reader.FieldPos(0)
-		switch {
-		case used == 0 || t.repeatsHeader(cells):
-		case used > len(t.header):
-			visit(t.above+line, nil, fmt.Errorf("the row has %d cells and the header %d; put cells that hold the separator in quotes", used, len(t.header)))
+		case len(cells) > len(t.header) && t.header[last] == jodieFeatures:
+			item, err = read(append(cells[:last:last], strings.Join(cells[last:], " ")))
+		case len(cells) > len(t.header):
+			err = fmt.Errorf("the row has %d cells and the file %d columns; put cells that hold the separator in quotes", len(cells), len(t.header))
 		default:
-			for len(cells) < len(t.header) {
-				cells = append(cells, "")
-			}
-			visit(t.above+line, cells, nil)
+			item, err = read(append(cells, make([]string, len(t.header)-len(cells))...))
 		}
+		if item.Line, item.Err = line, err; p.Show > 0 {
+			item = p.shown(item, []byte(strings.Join(cells, ", ")))
+		}
+		items = append(items, item)
 	}
 }
 
 // repeatsHeader spots the header of a second file that was joined on. With a
 // single column, such a row could be a node's id.
 func (t *table) repeatsHeader(cells []string) bool {
-	return len(cells) > 1 && slices.EqualFunc(cells, t.header, strings.EqualFold)
-}
-
-const formulaStarts = "=+-@\t\r"
-
-// EscapeCell keeps a spreadsheet from running a user's text as a formula, by
-// putting an apostrophe before it. Reading a CSV file undoes this.
-func EscapeCell(text string) string {
-	if bare := strings.TrimLeft(text, "'"); bare == "" || !strings.Contains(formulaStarts, bare[:1]) {
-		return text
-	}
-	if decimal.MatchString(text) {
-		return text
-	}
-	return "'" + text
-}
-
-func unescapeCell(cell string) string {
-	if bare, marked := strings.CutPrefix(cell, "'"); marked && EscapeCell(bare) == cell {
-		return bare
-	}
-	return cell
+	return len(cells) > 1 && slices.EqualFunc(cells, t.header, func(cell, name string) bool { return len(cell) == len(name) && normalName(cell) == name })
 }

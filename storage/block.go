@@ -4,8 +4,6 @@ import "corvid/storage/graph"
 
 // Block is the records of one transaction.
 type Block struct {
-	// Topic is where the records came from; it is empty for HTTP and files.
-	Topic string
 	// Nodes lists the nodes that the block names for the first time, in the order of their ids.
 	Nodes   []graph.Node
 	Records []Record
@@ -20,8 +18,14 @@ const (
 	Event RecordKind = iota
 	// Quiet says that the stream had paused or ended, so held events are to be settled.
 	Quiet
-	// NodeFeatures gives its Subject features.
-	NodeFeatures
+	// Description gives a node, which may have had no event yet, a label or features.
+	Description
+	// Feedback is a user's verdict on a pair, at one time or Never for all.
+	Feedback
+	// Deletion removes the Target event or, with none, the pair's events up to a time.
+	Deletion
+	// Erased holds the place of a record that was about an erased node.
+	Erased
 )
 
 // Record is one entry of the log.
@@ -31,12 +35,13 @@ type Record struct {
 	graph.Pair
 	Time graph.Time
 	graph.Details
-	// Partition and Offset place an event in the block's topic.
-	Partition int
-	Offset    int64
-	// Subject names the node that a record describes, which may have had no event yet.
-	Subject string
-	Cells   []graph.Feature
+	// Topic, Partition and Offset place an event in Kafka. Topic is empty for HTTP and files.
+	Topic       string
+	Partition   int
+	Offset      int64
+	Description *graph.Description
+	Verdict     graph.Verdict
+	Target      graph.Seq
 }
 
 // Edge returns an event as the index takes it.
@@ -54,8 +59,9 @@ func (b *Block) Holds(seq graph.Seq) bool {
 
 // A record's first byte is its kind, then flags for an event's optional parts.
 const (
-	kindMask = 0x0f
-	hasID    = 0x08 << iota
+	kindMask = 0x07
+	newTopic = 0x04 << iota
+	hasID
 	hasType
 	hasWeight
 	hasFeatures
@@ -63,38 +69,56 @@ const (
 
 func (b *Block) encode() []byte {
 	e := make(encoder, 0, 12*len(b.Records))
-	e.string(b.Topic)
 	e.count(len(b.Nodes))
 	for _, node := range b.Nodes {
 		e.string(node.Name)
 		e.string(node.Type)
 	}
 	e.count(len(b.Records))
-	var previous Record
+	previous := &Record{}
 	for i := range b.Records {
 		r, start := &b.Records[i], len(e)
 		e.bytes(byte(r.Kind))
 		switch r.Kind {
 		case Event:
-			e.pair(r.Pair)
-			e.gap(int64(r.Time - previous.Time))
-			if b.Topic != "" {
-				e.count(r.Partition)
-				e.int(r.Offset - previous.Offset)
-			}
-			flags := e.details(&r.Details)
+			flags := e.event(r, previous)
 			e[start] |= flags
-			previous.Time, previous.Offset = r.Time, r.Offset
-		case NodeFeatures:
-			e.string(r.Subject)
-			e.count(len(r.Cells))
-			for _, cell := range r.Cells {
-				e.uint(uint64(cell.Index))
-				e.float32(cell.Value)
-			}
+			previous = r
+		case Description:
+			e.description(r.Description)
+		case Feedback, Deletion:
+			e.pair(r.Pair)
+			e.int(int64(r.Time))
+			e.bytes(byte(r.Verdict))
+			e.uint(uint64(r.Target))
 		}
 	}
 	return e
+}
+
+func (e *encoder) event(r, previous *Record) (flags byte) {
+	e.pair(r.Pair)
+	e.gap(int64(r.Time - previous.Time))
+	if r.Topic != previous.Topic {
+		flags |= newTopic
+		e.string(r.Topic)
+	}
+	if r.Topic != "" {
+		e.count(r.Partition)
+		e.int(r.Offset - previous.Offset)
+	}
+	return flags | e.details(&r.Details)
+}
+
+func (d *decoder) event(r, previous *Record, flags byte) {
+	r.Pair, r.Time, r.Topic = d.pair(), previous.Time+graph.Time(d.gap()), previous.Topic
+	if flags&newTopic != 0 {
+		r.Topic = d.string()
+	}
+	if r.Topic != "" {
+		r.Partition, r.Offset = int(d.uint()), previous.Offset+d.int()
+	}
+	r.Details = d.details(flags)
 }
 
 func (e *encoder) pair(p graph.Pair) {
@@ -148,32 +172,49 @@ func (d *decoder) details(flags byte) (details graph.Details) {
 	return details
 }
 
+func (e *encoder) description(d *graph.Description) {
+	e.string(d.Node)
+	e.string(d.Label)
+	e.optional(d.Features != nil, func() {
+		e.count(len(d.Features))
+		for _, cell := range d.Features {
+			e.uint(uint64(cell.Index))
+			e.float32(cell.Value)
+		}
+	})
+}
+
+func (d *decoder) description() *graph.Description {
+	description := &graph.Description{Node: d.string(), Label: d.string()}
+	if d.byte() != 0 {
+		description.Features = make([]graph.Feature, d.count())
+		for i := range description.Features {
+			description.Features[i] = graph.Feature{Index: uint32(d.uint()), Value: d.float32()}
+		}
+	}
+	return description
+}
+
 func decodeBlock(d *decoder, last graph.Seq) *Block {
-	b := &Block{Topic: d.string()}
+	b := &Block{}
 	b.Nodes = make([]graph.Node, d.count())
 	for i := range b.Nodes {
 		b.Nodes[i] = graph.Node{Name: d.string(), Type: d.string()}
 	}
 	b.Records = make([]Record, d.count())
-	var previous Record
+	previous := &Record{}
 	for i := range b.Records {
 		r, first := &b.Records[i], d.byte()
 		r.Seq, r.Kind = last-graph.Seq(len(b.Records)-1-i), RecordKind(first&kindMask)
 		switch r.Kind {
 		case Event:
-			r.Pair, r.Time = d.pair(), previous.Time+graph.Time(d.gap())
-			if b.Topic != "" {
-				r.Partition, r.Offset = int(d.uint()), previous.Offset+d.int()
-			}
-			r.Details = d.details(first)
-			previous.Time, previous.Offset = r.Time, r.Offset
-		case NodeFeatures:
-			r.Subject = d.string()
-			r.Cells = make([]graph.Feature, d.count())
-			for c := range r.Cells {
-				r.Cells[c] = graph.Feature{Index: uint32(d.uint()), Value: d.float32()}
-			}
-		case Quiet:
+			d.event(r, previous, first)
+			previous = r
+		case Description:
+			r.Description = d.description()
+		case Feedback, Deletion:
+			r.Pair, r.Time, r.Verdict, r.Target = d.pair(), graph.Time(d.int()), graph.Verdict(d.byte()), graph.Seq(d.uint())
+		case Quiet, Erased:
 		default:
 			d.failed = true
 		}

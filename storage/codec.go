@@ -20,6 +20,16 @@ func (e *encoder) string(s string) {
 	*e = append(*e, s...)
 }
 
+// optional writes a byte that says whether a part follows.
+func (e *encoder) optional(present bool, write func()) {
+	if !present {
+		e.bytes(0)
+		return
+	}
+	e.bytes(1)
+	write()
+}
+
 // gap writes a difference of times. Most clocks tick in seconds or
 // milliseconds, so whole ones are written as such, tagged in the low bits.
 func (e *encoder) gap(nanoseconds int64) {

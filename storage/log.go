@@ -17,14 +17,30 @@ const MaxBatch = 4096
 // Head is the end of the log.
 type Head struct {
 	// Records is the number of the last record.
-	Records   graph.Seq `json:"records"`
-	Stored    uint64    `json:"stored"`
-	Duplicate uint64    `json:"duplicate"`
-	Rejected  uint64    `json:"rejected"`
+	Records graph.Seq `json:"records"`
+	Counts
 	// Offsets holds the next offset to read, by topic and partition.
 	Offsets map[string]map[int]int64 `json:"offsets"`
 	// Units holds the unit of epoch times that each source has settled on.
 	Units map[string]string `json:"units"`
+}
+
+// Counts says what became of the records received. Each is stored, a duplicate, rejected or skipped.
+type Counts struct {
+	Stored    uint64 `json:"stored" doc:"Events, and the deletes and node records counted below"`
+	Duplicate uint64 `json:"duplicate"`
+	Rejected  uint64 `json:"rejected"`
+	Skipped   uint64 `json:"skipped" doc:"Tombstones and deletes that named nothing, and old events of erased nodes"`
+	Deletes   uint64 `json:"deletes"`
+	Described uint64 `json:"described" doc:"Records that gave a node a label or features"`
+}
+
+// Add adds other counts.
+func (c *Counts) Add(other Counts) {
+	*c = Counts{
+		c.Stored + other.Stored, c.Duplicate + other.Duplicate, c.Rejected + other.Rejected,
+		c.Skipped + other.Skipped, c.Deletes + other.Deletes, c.Described + other.Described,
+	}
 }
 
 // Head returns the end of the log.
@@ -34,19 +50,31 @@ func (s *Store) Head() (Head, error) {
 	return head, err
 }
 
-// Append writes records, their ids, rejects and the head that follows from them in one synced transaction.
-func (s *Store) Append(block *Block, rejects []Reject, head Head) error {
+// Entry is what one transaction adds to the log.
+type Entry struct {
+	Block
+	Rejects []Reject
+	// IDs gives the event that each id now names, or 0 for one that is free again.
+	IDs map[string]graph.Seq
+	// Head follows from the rest.
+	Head Head
+}
+
+// Append writes an entry in one synced transaction.
+func (s *Store) Append(e *Entry) error {
 	err := s.db.Update(func(txn *badger.Txn) error {
-		failures := []error{setJSON(txn, []byte{keyHead}, head)}
-		if len(block.Records) > 0 {
-			failures = append(failures, set(txn, numbered(keyLog, uint64(head.Records)), block.encode()))
+		failures := []error{setJSON(txn, []byte{keyHead}, e.Head)}
+		if len(e.Records) > 0 {
+			failures = append(failures, set(txn, numbered(keyLog, uint64(e.Head.Records)), e.encode()))
 		}
-		if len(rejects) > 0 {
-			failures = append(failures, set(txn, numbered(keyRejects, head.Rejected), encodeRejects(rejects)))
+		if len(e.Rejects) > 0 {
+			failures = append(failures, set(txn, numbered(keyRejects, e.Head.Rejected), encodeRejects(e.Rejects)))
 		}
-		for i := range block.Records {
-			if r := &block.Records[i]; r.ID != "" {
-				failures = append(failures, set(txn, idKey(r.ID), binary.AppendUvarint(nil, uint64(r.Seq))))
+		for id, event := range e.IDs {
+			if event == 0 {
+				failures = append(failures, txn.Delete(idKey(id)))
+			} else {
+				failures = append(failures, set(txn, idKey(id), binary.AppendUvarint(nil, uint64(event))))
 			}
 		}
 		return errors.Join(failures...)
@@ -59,10 +87,11 @@ func (s *Store) Append(block *Block, rejects []Reject, head Head) error {
 
 func idKey(id string) []byte { return append([]byte{keyEventID}, id...) }
 
-// HasID reports whether an event with this id is in the log.
-func (s *Store) HasID(id string) (bool, error) {
-	_, found, err := s.get(idKey(id))
-	return found, err
+// EventWithID returns the event that has this id, or 0.
+func (s *Store) EventWithID(id string) (graph.Seq, error) {
+	value, _, err := s.get(idKey(id))
+	event, _ := binary.Uvarint(value)
+	return graph.Seq(event), err
 }
 
 // Block returns the block of the log that holds a record.
@@ -95,12 +124,7 @@ func encodeRejects(rejects []Reject) []byte {
 	e.count(len(rejects))
 	for _, r := range rejects {
 		for _, part := range [][]byte{r.Key, r.Value} {
-			if part == nil {
-				e.bytes(0)
-				continue
-			}
-			e.bytes(1)
-			e.string(string(part))
+			e.optional(part != nil, func() { e.string(string(part)) })
 		}
 		e.string(r.Reason)
 		e.string(r.Origin)

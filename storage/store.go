@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"strings"
 
 	"github.com/dgraph-io/badger/v4"
@@ -44,6 +43,10 @@ const (
 	keyCheckpoint     = 'K'
 	keyCheckpointPart = 'k'
 	keyCursor         = 'p'
+	keySurvey         = 'S'
+	keyErased         = 'e'
+	keyNote           = 'n'
+	keySurveyPart     = 's'
 )
 
 // Identity is what is fixed when a directory is created.
@@ -59,68 +62,18 @@ type Options struct {
 	Undirected bool
 	// Scratch skips syncing, for a directory that will be thrown away.
 	Scratch bool
+	// Existing opens only a directory that has been created, and takes it as directed or not as it is.
+	Existing bool
 }
 
 // Store is an open data directory.
 type Store struct {
 	Identity Identity
 	db       *badger.DB
-}
 
-// Open opens a data directory, creating it if need be.
-func Open(dir string, options Options) (*Store, error) {
-	db, err := openBadger(dir, options)
-	if err != nil {
-		return nil, fmt.Errorf("open data directory %s: %w", dir, err)
-	}
-	s := &Store{db: db}
-	if err := s.identify(options); err != nil {
-		return nil, errors.Join(fmt.Errorf("open data directory %s: %w", dir, err), db.Close())
-	}
-	return s, nil
-}
-
-func openBadger(dir string, options Options) (*badger.DB, error) {
-	if err := claim(dir); err != nil {
-		return nil, err
-	}
-	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!options.Scratch).
-		WithDetectConflicts(false).WithMetricsEnabled(false).
-		WithMemTableSize(32 << 20).WithNumMemtables(3).WithNumCompactors(2).
-		WithBlockCacheSize(32 << 20).WithValueThreshold(512 << 10).WithValueLogFileSize(256 << 20)
-	// A crash can leave an empty memtable or value log. Badger fails on each once, and mends it.
-	for tries := 1; ; tries++ {
-		db, err := badger.Open(settings)
-		switch {
-		case err == nil:
-			return db, nil
-		case strings.Contains(err.Error(), "Cannot acquire directory lock"):
-			return nil, errors.New("another process is using it; stop that one, or give another --data")
-		case !strings.Contains(err.Error(), "Create a new file") || tries == 8:
-			return nil, err
-		}
-	}
-}
-
-// claim creates a directory, or checks that it is empty or Badger's, which writes its lock first.
-func claim(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	stranger := ""
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case name == badger.ManifestFilename || name == "LOCK":
-			return nil
-		case name != "lost+found" && !strings.HasPrefix(name, "."):
-			stranger = name
-		}
-	}
-	if stranger != "" {
-		return fmt.Errorf("it holds other files, such as %q; give --data a new or empty directory", stranger)
-	}
-	return err
+	dir        string
+	generation int
+	options    Options
 }
 
 func (s *Store) identify(options Options) error {
@@ -137,7 +90,7 @@ func (s *Store) identify(options Options) error {
 	case s.Identity.Version > FormatVersion:
 		return fmt.Errorf("%w: its format is version %d, and this build reads up to %d; upgrade Corvid",
 			ErrNewerFormat, s.Identity.Version, FormatVersion)
-	case s.Identity.Undirected != options.Undirected:
+	case s.Identity.Undirected != options.Undirected && !options.Existing:
 		return fmt.Errorf("it was created with --undirected=%t; give the same, or another --data", s.Identity.Undirected)
 	}
 	return nil
@@ -145,6 +98,17 @@ func (s *Store) identify(options Options) error {
 
 // Close releases the directory.
 func (s *Store) Close() error { return s.db.Close() }
+
+// Note reads a small named value into a pointer, which it leaves alone if there is none.
+func (s *Store) Note(name string, value any) error {
+	_, err := s.getJSON(append([]byte{keyNote}, name...), value)
+	return err
+}
+
+// SetNote stores a named value as JSON.
+func (s *Store) SetNote(name string, value any) error {
+	return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, append([]byte{keyNote}, name...), value) })
+}
 
 // Cursor returns how far a follower of the log has come, or 0.
 func (s *Store) Cursor(name string) (position uint64, err error) {

@@ -23,15 +23,15 @@ func open(t *testing.T, dir string) *Store {
 func reopen(t *testing.T, s *Store) *Store {
 	t.Helper()
 	require.NoError(t, s.Close())
-	return open(t, s.db.Opts().Dir)
+	return open(t, s.dir)
 }
 
 func fullBlock(first graph.Seq) *Block {
-	return &Block{Topic: "edges", Nodes: []graph.Node{{Name: "user:Zoë", Type: "user"}, {Name: "b"}}, Records: []Record{
-		{Seq: first, Pair: graph.Pair{Src: 0, Dst: 1}, Time: graph.MinTime, Partition: 2, Offset: 1 << 40},
-		{Seq: first + 1, Kind: Quiet},
-		{Seq: first + 2, Kind: NodeFeatures, Subject: "c", Cells: []graph.Feature{{Index: 9, Value: -1.5}}},
-		{Seq: first + 3, Pair: graph.Pair{Src: 1, Dst: 1}, Time: graph.MaxTime - 1, Offset: 3, Details: graph.Details{
+	return &Block{Nodes: []graph.Node{{Name: "user:Zoë", Type: "user"}, {Name: "b"}}, Records: []Record{
+		{Seq: first, Pair: graph.Pair{Src: 0, Dst: 1}, Time: graph.MinTime, Topic: "edges", Partition: 2, Offset: 1 << 40},
+		{Seq: first + 1, Kind: Feedback, Pair: graph.Pair{Src: 1}, Time: graph.Never, Verdict: graph.Drop},
+		{Seq: first + 2, Kind: Description, Description: &graph.Description{Node: "c", Label: "x", Features: []graph.Feature{{Index: 9, Value: -1.5}}}},
+		{Seq: first + 3, Pair: graph.Pair{Src: 1, Dst: 1}, Time: graph.MaxTime - 1, Topic: "other", Offset: 3, Details: graph.Details{
 			ID: "needle-in-the-log", Type: "call", Weight: new(0.0), Features: []float32{1, -2.5},
 		}},
 		{Seq: first + 4, Pair: graph.Pair{Src: 1, Dst: 0}, Time: graph.MaxTime - 1 - 7e6},
@@ -45,9 +45,9 @@ var someDecisions = []graph.Decision{
 
 func TestWhatIsStoredComesBackAfterAReopen(t *testing.T) {
 	s := open(t, t.TempDir())
-	head := Head{Records: 5, Stored: 3, Rejected: 2, Offsets: map[string]map[int]int64{"edges": {2: 9}}, Units: map[string]string{"edges": "ms"}}
+	head := Head{Records: 5, Counts: Counts{Stored: 3, Rejected: 2}, Offsets: map[string]map[int]int64{"edges": {2: 9}}, Units: map[string]string{"edges": "ms"}}
 	rejects := []Reject{{Value: []byte{0xff, 0}, Reason: "why", Origin: "edges/0/1"}, {Key: []byte{}, Reason: "tombstone"}}
-	require.NoError(t, s.Append(fullBlock(1), rejects, head))
+	require.NoError(t, s.Append(&Entry{Block: *fullBlock(1), Rejects: rejects, Head: head, IDs: map[string]graph.Seq{"needle-in-the-log": 4}}))
 	require.NoError(t, s.AppendVerdicts(someDecisions, VerdictHead{Through: 5, Decisions: 2}))
 	require.NoError(t, s.SetCursor("topic", 2))
 	s = reopen(t, s)
@@ -62,8 +62,8 @@ func TestWhatIsStoredComesBackAfterAReopen(t *testing.T) {
 	require.Equal(t, rejects, must(s.Rejects(0)))
 	require.Equal(t, someDecisions[1:], must(s.Verdicts(1)))
 	require.Equal(t, uint64(2), must(s.Cursor("topic")))
-	require.Equal(t, true, must(s.HasID("needle-in-the-log")))
-	require.Equal(t, false, must(s.HasID("needle")))
+	require.Equal(t, graph.Seq(4), must(s.EventWithID("needle-in-the-log")))
+	require.Zero(t, must(s.EventWithID("needle")))
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
@@ -98,9 +98,9 @@ func TestAByteChangedOnDiskIsNoticed(t *testing.T) {
 	s, block := open(t, dir), fullBlock(1)
 	// A value this large goes to the value log, which Badger itself does not check.
 	block.Records[0].Features = make([]float32, 200_000)
-	require.NoError(t, s.Append(block, nil, Head{Records: 5}))
+	require.NoError(t, s.Append(&Entry{Block: *block, Head: Head{Records: 5}}))
 	require.NoError(t, s.Close())
-	path := filepath.Join(dir, "000001.vlog")
+	path := filepath.Join(dir, "db-1", "000001.vlog")
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Contains(t, string(data), "needle")
@@ -112,8 +112,8 @@ func TestAByteChangedOnDiskIsNoticed(t *testing.T) {
 
 func TestAMissingBlockIsNoticed(t *testing.T) {
 	s := open(t, t.TempDir())
-	require.NoError(t, s.Append(fullBlock(1), nil, Head{Records: 5}))
-	require.NoError(t, s.Append(fullBlock(6), nil, Head{Records: 10}))
+	require.NoError(t, s.Append(&Entry{Block: *fullBlock(1), Head: Head{Records: 5}}))
+	require.NoError(t, s.Append(&Entry{Block: *fullBlock(6), Head: Head{Records: 10}}))
 	require.NoError(t, s.deleteKeys([][]byte{numbered(keyLog, 5)}))
 	_, err := s.Block(5)
 	require.ErrorIs(t, err, ErrDamaged)

@@ -49,6 +49,7 @@ func (s *Store) Verdicts(skip uint64) ([]graph.Decision, error) {
 const (
 	verdictMask = 0x07
 	hasNoise    = 0x08
+	wasShift    = 4
 )
 
 func encodeDecisions(decisions []graph.Decision) []byte {
@@ -56,13 +57,15 @@ func encodeDecisions(decisions []graph.Decision) []byte {
 	e.count(len(decisions))
 	var previous graph.Decision
 	for _, d := range decisions {
+		first := byte(d.Verdict | d.Was<<wasShift)
 		if d.Noise == 0 {
-			e.bytes(byte(d.Verdict))
+			e.bytes(first)
 		} else {
-			e.bytes(byte(d.Verdict) | hasNoise)
+			e.bytes(first | hasNoise)
 			e.float32(d.Noise)
 		}
-		e.bytes(byte(d.Reason), d.Revision)
+		e.bytes(byte(d.Reason))
+		e.uint(uint64(d.Revision))
 		e.uint(uint64(d.Cause - previous.Cause))
 		e.uint(uint64(d.Cause - d.Event))
 		e.pair(d.Pair)
@@ -78,11 +81,11 @@ func decodeDecisions(in *decoder) []graph.Decision {
 	var d graph.Decision
 	for i := range decisions {
 		first := in.byte()
-		d.Verdict, d.Noise = graph.Verdict(first&verdictMask), 0
+		d.Verdict, d.Was, d.Noise = graph.Verdict(first&verdictMask), graph.Verdict(first>>wasShift), 0
 		if first&hasNoise != 0 {
 			d.Noise = in.float32()
 		}
-		d.Reason, d.Revision = graph.Reason(in.byte()), in.byte()
+		d.Reason, d.Revision = graph.Reason(in.byte()), uint32(in.uint())
 		d.Cause += graph.Seq(in.uint())
 		d.Event = d.Cause - graph.Seq(in.uint())
 		d.Pair = in.pair()

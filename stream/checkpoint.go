@@ -20,6 +20,10 @@ type learned struct {
 	Denoiser  denoise.Learned
 }
 
+func (e *Engine) learned() learned {
+	return learned{e.model.State, e.modelFile, e.learner.Progress, e.denoiser.Learned()}
+}
+
 // Checkpoint saves the index and the models, so that a restart need not learn them again.
 // Only judging changes either, so queries and appends go on meanwhile.
 func (e *Engine) Checkpoint() error {
@@ -27,13 +31,11 @@ func (e *Engine) Checkpoint() error {
 	if err := e.storeVerdicts(); err != nil {
 		return err
 	}
-	var state bytes.Buffer
-	err := gob.NewEncoder(&state).Encode(learned{e.model.State, e.modelFile, e.learner.Progress, e.denoiser.Learned()})
-	if err == nil {
-		err = e.index.Save(func(fresh []graph.Chunk, retired []graph.ChunkID) error {
-			return e.store.SaveCheckpoint(&e.checkpoint, e.applied.Through, state.Bytes(), fresh, retired)
+	err := withGob(e.learned(), func(state []byte) error {
+		return e.index.Save(func(fresh []graph.Chunk, retired []graph.ChunkID) error {
+			return e.store.SaveCheckpoint(&e.checkpoint, e.applied.Through, state, fresh, retired)
 		})
-	}
+	})
 	if err != nil {
 		return e.fail(err)
 	}
@@ -53,4 +55,12 @@ func (e *Engine) readCheckpoint() (*learned, error) {
 	}
 	e.checkpoint = checkpoint
 	return &saved, nil
+}
+
+func withGob(value any, use func([]byte) error) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		return err
+	}
+	return use(data.Bytes())
 }

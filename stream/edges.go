@@ -56,16 +56,14 @@ func cursorAt(p graph.Pair) string { return fmt.Sprintf("%d-%d", p.Src, p.Dst) }
 
 // edge describes a pair, and reports whether the view holds it. The caller holds mu.
 func (e *Engine) edge(view denoise.View, p graph.Pair) (Edge, bool) {
-	standing := e.denoiser.Ledger.Standing(p)
-	count, in := standing.In(view)
-	edge := Edge{Src: e.index.Names.Name(p.Src), Dst: e.index.Names.Name(p.Dst), Count: count, Origin: "observed"}
-	switch {
-	case view == denoise.Raw:
-		edge.First, edge.Last = standing.Raw.First.String(), standing.Raw.Last.String()
-	case view == denoise.Clean && count > 0:
-		edge.First, edge.Last = standing.Kept.First.String(), standing.Kept.Last.String()
-	case view == denoise.Clean:
-		edge.First, edge.Last, edge.Origin = standing.InferredAt.String(), standing.InferredAt.String(), "inferred"
+	events, in := e.denoiser.Ledger.In(view, p)
+	edge := Edge{Src: e.index.Names.Name(p.Src), Dst: e.index.Names.Name(p.Dst), Count: events.Count, Origin: "observed"}
+	if events.Count == 0 {
+		at := e.denoiser.Ledger.Standing(p).InferredAt
+		events.First, events.Last, edge.Origin = at, at, "inferred"
+	}
+	if view == denoise.Raw || view == denoise.Clean {
+		edge.First, edge.Last = events.First.String(), events.Last.String()
 	}
 	return edge, in
 }

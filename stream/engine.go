@@ -42,6 +42,7 @@ type Engine struct {
 
 	// appending orders writers of the log. It is taken before mu.
 	appending sync.Mutex
+	erased    map[storage.Digest]graph.Time
 
 	// mu guards the graph and the models. Judging holds it for about a turn at a time.
 	mu       sync.RWMutex
@@ -52,12 +53,14 @@ type Engine struct {
 	head     storage.Head
 	// applied is how far judging has come in memory, and stored how far on disk.
 	applied, stored storage.VerdictHead
+	// survey is the latest, which may be empty. It is replaced, never changed.
+	survey *survey
 	// failure is set once memory and disk may disagree. Only a reopen mends that.
 	failure error
 
 	// changed rings when the log or the stored verdicts grow.
 	changed bell
-	scorers sync.Pool
+	scorers *sync.Pool
 	judging
 }
 
@@ -74,11 +77,11 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Undirected = store.Identity.Undirected
 	e := &Engine{config: config, store: store}
 	if err := e.recover(file); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	e.scorers.New = func() any { return predict.NewScorer(e.model) }
 	return e, nil
 }
 
@@ -112,10 +115,12 @@ func (e *Engine) fail(err error) error {
 type position struct {
 	head            storage.Head
 	applied, stored storage.VerdictHead
+	// surveys counts those that have been stored.
+	surveys uint64
 }
 
 func (e *Engine) position() position {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return position{e.head, e.applied, e.stored}
+	return position{e.head, e.applied, e.stored, e.survey.saved}
 }

@@ -1,7 +1,9 @@
 package stream
 
 import (
+	"bytes"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"corvid/denoise"
 	"corvid/ingest"
 	"corvid/ingest/synthetic"
+	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/walks/predict"
 )
@@ -36,6 +39,13 @@ func withLateEvents(items []ingest.Item) []ingest.Item {
 
 func event(src, dst string, second int) ingest.Item {
 	return ingest.Item{Event: graph.Event{Src: graph.Node{Name: src}, Dst: graph.Node{Name: dst}, Time: graph.Time(second) * 1e9}}
+}
+
+// long skips, in a short run, a test that is mostly one goroutine's arithmetic.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long")
+	}
 }
 
 // small keeps the tests quick.
@@ -103,6 +113,7 @@ func resultsOf(t *testing.T, e *Engine) results {
 }
 
 func TestResultsDependOnTheLogAlone(t *testing.T) {
+	long(t)
 	items := withLateEvents(generated(4000))
 	plain := open(t, small(t.TempDir()))
 	add(t, plain, items...)
@@ -150,6 +161,7 @@ func TestResultsDependOnTheLogAlone(t *testing.T) {
 }
 
 func TestStoredVerdictsStandWhenTheModelChanges(t *testing.T) {
+	long(t)
 	config := small(t.TempDir())
 	e := open(t, config)
 	add(t, e, generated(1500)...)
@@ -174,7 +186,9 @@ func TestAModelFileIsTakenUpOnce(t *testing.T) {
 	trained, path := open(t, small(t.TempDir())), filepath.Join(t.TempDir(), "model")
 	add(t, trained, generated(300)...)
 	judgeAll(t, trained)
-	require.NoError(t, trained.SaveModel(path))
+	var file bytes.Buffer
+	require.NoError(t, trained.WriteModel(&file))
+	require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
 
 	config := Config{Dir: t.TempDir(), Model: ModelChoice{File: path}}
 	e := open(t, config)
@@ -190,10 +204,10 @@ func TestARepeatedIDIsADuplicate(t *testing.T) {
 	e := open(t, config)
 	first, second, anonymous := event("a", "b", 10), event("a", "b", 10), event("a", "b", 10)
 	first.Event.ID, second.Event.ID = "1", "2"
-	require.Equal(t, Receipt{Events: []graph.Seq{1, 2, 0, 3, 4}, Stored: 4, Duplicate: 1}, add(t, e, first, second, first, anonymous, anonymous))
+	require.Equal(t, Receipt{Records: []graph.Seq{1, 2, 0, 3, 4}, Counts: storage.Counts{Stored: 4, Duplicate: 1}}, add(t, e, first, second, first, anonymous, anonymous))
 	crash(t, e)
 	e = open(t, config)
-	require.Equal(t, 1, add(t, e, second).Duplicate)
+	require.EqualValues(t, 1, add(t, e, second).Duplicate)
 	require.EqualValues(t, 4, edges(t, e, denoise.Raw)[0].Count)
 }
 

@@ -13,7 +13,7 @@ import (
 type judging struct {
 	block    *storage.Block
 	unstored []graph.Decision
-	hunches  *predict.Scorer
+	hunches  *hunches
 
 	checkpoint storage.Checkpoint
 	// modelFile identifies the file that the model started from, if any.
@@ -89,10 +89,27 @@ func (e *Engine) turn(r *storage.Record) []graph.Decision {
 		return e.denoiser.Judge(&edge)
 	case storage.Quiet:
 		return e.denoiser.Settle(r.Seq)
-	case storage.NodeFeatures:
-		e.index.Judged().Describe(r.Subject, graph.NewPortrait(r.Cells))
+	case storage.Feedback:
+		return e.denoiser.Overrule(r.Seq, graph.Feedback{Pair: r.Pair, Time: r.Time, Verdict: r.Verdict})
+	case storage.Deletion:
+		tick(e.index.Judged(), r)
+		return e.denoiser.Remove(r.Seq, r.Pair, r.Target, r.Time)
+	case storage.Description:
+		e.describe(r.Description)
 	}
 	return nil
+}
+
+// tick moves the clock on to a delete's time, so that no read before then sees its effect.
+func tick(view graph.View, deletion *storage.Record) {
+	if deletion.Time != graph.Never {
+		view.Tick(deletion.Time)
+	}
+}
+
+func (e *Engine) describe(d *graph.Description) {
+	e.index.Judged().Describe(d)
+	e.denoiser.Describe(*d)
 }
 
 func (e *Engine) apply(through graph.Seq, decisions []graph.Decision) {
@@ -101,9 +118,15 @@ func (e *Engine) apply(through graph.Seq, decisions []graph.Decision) {
 	e.applied.Decisions += uint64(len(decisions))
 }
 
-func (e *Engine) hunch(node graph.NodeID, t graph.Time) (graph.NodeID, float64, bool) {
-	e.hunches.Use(e.index.Judged())
-	link, found := e.hunches.Hunch(node, t)
+// hunches lends the denoiser the link model.
+type hunches struct {
+	view   graph.View
+	scorer *predict.Scorer
+}
+
+func (h *hunches) of(node graph.NodeID, t graph.Time) (graph.NodeID, float64, bool) {
+	h.scorer.Use(h.view)
+	link, found := h.scorer.Hunch(node, t)
 	return link.Node, link.Score, found
 }
 

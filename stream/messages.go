@@ -60,23 +60,20 @@ func readRun[T any](read func(skip uint64) ([]T, error), from, end uint64, batch
 	return items, next, nil
 }
 
-func (p *publisher) verdictSender() func(context.Context, *outlet, uint64, uint64) (uint64, error) {
-	log := blockCache{store: p.engine.store}
-	return func(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
-		decisions, next, err := readRun(p.engine.store.Verdicts, from, end, sendBatch)
-		if err != nil {
-			return from, err
-		}
-		verdicts, err := p.engine.verdicts(&log, decisions)
-		if err != nil {
-			return from, err
-		}
-		messages := make([]kafka.Message, len(verdicts))
-		for i := range verdicts {
-			messages[i] = kafka.Message{Key: pairKey(verdicts[i].Src, verdicts[i].Dst), Value: marshal(&verdicts[i])}
-		}
-		return next, p.cluster.Write(ctx, o.Name, messages)
+func (p *publisher) sendVerdicts(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
+	decisions, next, err := readRun(p.engine.store.Verdicts, from, end, sendBatch)
+	if err != nil {
+		return from, err
 	}
+	verdicts, err := p.engine.verdicts(&p.log, decisions)
+	if err != nil {
+		return from, err
+	}
+	messages := make([]kafka.Message, len(verdicts))
+	for i := range verdicts {
+		messages[i] = kafka.Message{Key: pairKey(verdicts[i].Src, verdicts[i].Dst), Value: marshal(&verdicts[i])}
+	}
+	return next, p.cluster.Write(ctx, o.Name, messages)
 }
 
 // verdicts joins the decisions that are about events with those events.
@@ -90,7 +87,7 @@ func (e *Engine) verdicts(log *blockCache, decisions []graph.Decision) ([]Verdic
 		}
 		r := &block.From(d.Event)[0]
 		verdicts[i] = Verdict{
-			Event: e.eventID(block, r), Time: d.Time.String(), ID: r.ID, Type: r.Type, Weight: r.Weight, Features: r.Features,
+			Event: e.eventID(r), Time: d.Time.String(), ID: r.ID, Type: r.Type, Weight: r.Weight, Features: r.Features,
 			Verdict: d.Verdict.String(), Noise: d.Noise, Reason: d.Reason.String(), Revision: int(d.Revision), Decided: d.Decided.String(),
 		}
 	}
@@ -102,9 +99,9 @@ func (e *Engine) verdicts(log *blockCache, decisions []graph.Decision) ([]Verdic
 	return verdicts, nil
 }
 
-func (e *Engine) eventID(block *storage.Block, r *storage.Record) string {
-	if block.Topic != "" {
-		return kafkaOrigin(block.Topic, r.Partition, r.Offset)
+func (e *Engine) eventID(r *storage.Record) string {
+	if r.Topic != "" {
+		return kafkaOrigin(r.Topic, r.Partition, r.Offset)
 	}
 	return fmt.Sprintf("%s:%d", e.store.Identity.ID, r.Seq)
 }
@@ -145,7 +142,7 @@ func (p *publisher) sendClean(ctx context.Context, o *outlet, from, end uint64) 
 	var present []bool
 	e.mu.RLock()
 	for _, d := range decisions {
-		if d.ChangesCleanGraph() && !seen[d.Pair] {
+		if (d.ChangesCleanGraph() || p.shadowed && d.Verdict.OnEvent() && d.Verdict != graph.Hold) && !seen[d.Pair] {
 			edge, in := e.edge(denoise.Clean, d.Pair)
 			seen[d.Pair], edges, present = true, append(edges, edge), append(present, in)
 		}
@@ -183,4 +180,38 @@ func (p *publisher) sendRejects(ctx context.Context, o *outlet, from, end uint64
 		messages[i] = kafka.Message{Key: r.Key[:min(len(r.Key), largestReject)], Value: r.Value[:min(len(r.Value), largestReject)], Headers: headers}
 	}
 	return next, p.cluster.Write(ctx, o.Name, messages)
+}
+
+// Membership is a record of the communities topic.
+type Membership struct {
+	Node      string `json:"node"`
+	Community int    `json:"community"`
+}
+
+// communitySender publishes what has changed since the survey that it last sent, or all of it if that is not known.
+func (p *publisher) communitySender() func(context.Context, *outlet, uint64, uint64) (uint64, error) {
+	var sent *survey
+	return func(ctx context.Context, o *outlet, from, _ uint64) (uint64, error) {
+		if sent == nil || sent.saved != from {
+			sent = new(survey)
+		}
+		latest := p.engine.latestSurvey()
+		var messages []kafka.Message
+		for row, c := range latest.Communities {
+			node := latest.Names[row]
+			if before, had := sent.rows[node]; had && sent.Communities[before] == c {
+				continue
+			}
+			if messages = append(messages, kafka.Message{Key: []byte(node)}); c != noCommunity {
+				messages[len(messages)-1].Value = marshal(Membership{node, c})
+			}
+		}
+		// After a failed write, some of either survey may stand on the topic.
+		sent = nil
+		err := p.cluster.Write(ctx, o.Name, messages)
+		if err == nil {
+			sent = latest
+		}
+		return latest.saved, err
+	}
 }

@@ -6,9 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"os"
-
-	"github.com/google/renameio/v2/maybe"
 
 	"corvid/storage"
 	"corvid/walks/cawn"
@@ -88,25 +87,12 @@ func readModel(path string) (*ModelFile, error) {
 	return file, gob.NewDecoder(bytes.NewReader(body[1:])).Decode(&file.State)
 }
 
-// EncodeModel returns the link model as a model file holds it.
-func (e *Engine) EncodeModel() ([]byte, error) {
-	body := bytes.NewBuffer([]byte{modelVersion})
+// WriteModel writes the link model as a model file.
+func (e *Engine) WriteModel(w io.Writer) error {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	if err := gob.NewEncoder(body).Encode(e.model.State); err != nil {
-		return nil, err
-	}
-	return append([]byte(modelMagic), storage.Seal([]byte(modelMagic), body.Bytes())...), nil
-}
-
-// SaveModel writes the link model to a file, which is replaced whole or not at all.
-func (e *Engine) SaveModel(path string) error {
-	data, err := e.EncodeModel()
-	if err == nil {
-		err = maybe.WriteFile(path, data, 0o644)
-	}
-	if err != nil {
-		return fmt.Errorf("save model %s: %w", path, err)
-	}
-	return nil
+	return withGob(e.model.State, func(state []byte) error {
+		_, err := w.Write(append([]byte(modelMagic), storage.Seal([]byte(modelMagic), append([]byte{modelVersion}, state...))...))
+		return err
+	})
 }

@@ -20,16 +20,23 @@ type publisher struct {
 	engine  *Engine
 	cluster *kafka.Cluster
 	outlets []*outlet
+	// log serves the verdicts topic alone.
+	log blockCache
+	// shadowed is set if the directory has ever run in shadow mode, so that the clean topic may hold dropped events.
+	shadowed bool
 }
 
-// outlet follows one stored series, decisions or rejects, into one topic.
+// outlet follows one stored series, of decisions, rejects or surveys, into one topic.
 type outlet struct {
 	kafka.Topic
 	// end returns the length of the series.
 	end func(position) uint64
 	// send publishes items from one on, and returns the item that it stopped before.
 	send func(ctx context.Context, o *outlet, from, end uint64) (uint64, error)
+	// forget takes erased nodes out of a compacted topic, before anything later is sent.
+	forget func(ctx context.Context, o *outlet, owed *farewell) error
 
+	owed atomic.Pointer[farewell]
 	sent atomic.Uint64
 	// unsent, when it is not nil, is the work under way: how many records are left to cover the series up to an item.
 	unsent  atomic.Pointer[backlog]
@@ -60,19 +67,40 @@ func newPublisher(e *Engine, cluster *kafka.Cluster, prefix string) (*publisher,
 	rejected := topic("rejected", "delete")
 	rejected.Settings["max.message.bytes"] = fmt.Sprint(3 * largestReject)
 	p.outlets = []*outlet{
-		{Topic: topic("verdicts", "delete"), end: decisions, send: p.verdictSender()},
-		{Topic: topic("clean", "compact"), end: decisions, send: p.sendClean},
-		{Topic: topic("predictions", "compact"), end: decisions, send: p.sendPredictions},
+		{Topic: topic("verdicts", "delete"), end: decisions, send: p.sendVerdicts},
+		{Topic: topic("clean", "compact"), end: decisions, send: p.sendClean, forget: p.forgetPairs},
+		{Topic: topic("predictions", "compact"), end: decisions, send: p.sendPredictions, forget: p.forgetPredictions},
+		{Topic: topic("communities", "compact"), end: func(at position) uint64 { return at.surveys }, send: p.communitySender(), forget: p.forgetNodes},
 		{Topic: rejected, end: func(at position) uint64 { return at.head.Rejected }, send: p.sendRejects},
+	}
+	if err := p.noteMode(prefix + ".clean"); err != nil {
+		return nil, err
 	}
 	for _, o := range p.outlets {
 		sent, err := e.store.Cursor(o.Name)
+		if err == nil && o.forget != nil {
+			err = p.enlist(o.Name)
+		}
 		if err != nil {
 			return nil, err
 		}
 		o.sent.Store(sent)
 	}
-	return p, nil
+	return p, p.loadFarewells()
+}
+
+// noteMode has the clean topic written again if shadow mode has been switched on or off.
+func (p *publisher) noteMode(cleanTopic string) error {
+	store, name := p.engine.store, cleanTopic+" shadow switches"
+	switches, err := store.Cursor(name)
+	if err == nil && switches%2 == 1 != p.engine.config.Denoise.Shadow {
+		switches++
+		if err = store.SetCursor(cleanTopic, 0); err == nil {
+			err = store.SetCursor(name, switches)
+		}
+	}
+	p.shadowed = switches > 0
+	return err
 }
 
 func (p *publisher) writes(topic string) bool {
@@ -80,6 +108,7 @@ func (p *publisher) writes(topic string) bool {
 }
 
 func (p *publisher) start(ctx context.Context, stages *errgroup.Group) {
+	p.log = blockCache{store: p.engine.store}
 	for _, o := range p.outlets {
 		stages.Go(func() error {
 			for {
@@ -97,6 +126,10 @@ func (p *publisher) start(ctx context.Context, stages *errgroup.Group) {
 // follow publishes until something fails.
 func (p *publisher) follow(ctx context.Context, o *outlet) error {
 	if err := p.prepare(ctx, o); err != nil {
+		return err
+	}
+	err := p.sendFarewell(ctx, o)
+	if o.unsent.Store(nil); err != nil {
 		return err
 	}
 	for {
@@ -153,6 +186,9 @@ func (p *publisher) lag() (lag int64) {
 		covered := o.sent.Load()
 		if b := o.unsent.Load(); b != nil {
 			covered, lag = b.through, lag+int64(b.records)
+		}
+		if o.owed.Load() != nil {
+			lag++
 		}
 		lag += max(0, int64(o.end(at))-int64(covered))
 	}

@@ -49,10 +49,10 @@ type Reader struct {
 
 // read runs ask on the graph of all stored events or, for a replay, of those judged.
 func (e *Engine) read(ask func(Reader)) error {
-	scorer := e.scorers.Get().(*predict.Scorer)
-	defer e.scorers.Put(scorer)
 	e.mu.RLock()
 	defer e.mu.RUnlock()
+	scorer := e.scorers.Get().(*predict.Scorer)
+	defer e.scorers.Put(scorer)
 	view := e.index.Live()
 	if e.config.Scratch {
 		view = e.index.Judged()

@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"corvid/denoise"
 	"corvid/storage"
@@ -22,6 +23,10 @@ func (e *Engine) recover(file *ModelFile) (err error) {
 	if e.stored, err = e.store.VerdictHead(); err != nil {
 		return err
 	}
+	if e.erased, err = e.store.Erased(); err != nil {
+		return err
+	}
+	e.loadSurvey()
 	settings, err := e.resume(file)
 	if errors.Is(err, storage.ErrDamaged) || errors.Is(err, errRelearn) {
 		e.config.Log.Warn("rebuilding the index and the models from the log", "cause", err, "records", e.head.Records)
@@ -83,14 +88,17 @@ func (e *Engine) start(settings predict.Settings, file *ModelFile) error {
 
 func (e *Engine) newGraph() {
 	e.index = graph.NewIndex(e.store, e.config.CachedEdges, e.config.Undirected)
-	e.denoiser = denoise.New(e.config.Denoise, e.index, e.hunch)
+	e.hunches = &hunches{view: e.index.Judged()}
+	e.denoiser = denoise.New(e.config.Denoise, e.index, e.hunches.of)
 }
 
 func (e *Engine) adopt(state predict.State, file string) (err error) {
 	if e.model, err = predict.RestoreModel(state, e.config.Seed); err != nil {
 		return err
 	}
-	e.modelFile, e.learner, e.hunches = file, predict.NewLearner(e.model), predict.NewScorer(e.model)
+	e.modelFile, e.learner, e.hunches.scorer = file, predict.NewLearner(e.model), predict.NewScorer(e.model)
+	model := e.model
+	e.scorers = &sync.Pool{New: func() any { return predict.NewScorer(model) }}
 	e.learner.Frozen = e.config.Model.Freeze
 	// A replay shows nobody its live figures, so it needs trials only to decide on trust.
 	e.learner.Unwatched = e.config.Scratch

@@ -16,34 +16,36 @@ const publishedLinks = 10
 // sendPredictions is one round: a fresh list for each node that the decisions
 // touched, however often. A busy stream thus makes longer rounds, not more work.
 func (p *publisher) sendPredictions(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
-	const nodesInWrite = 32
 	nodes, next, err := p.touchedNodes(from, end)
 	if err != nil {
 		return from, err
 	}
+	return next, p.refresh(ctx, o, nodes, next)
+}
+
+// refresh publishes the nodes' lists, which will cover the decisions up to the given one.
+func (p *publisher) refresh(ctx context.Context, o *outlet, nodes []string, through uint64) error {
+	const nodesInWrite = 32
 	left := len(nodes)
 	for part := range slices.Chunk(nodes, nodesInWrite) {
-		o.unsent.Store(&backlog{next, left})
+		o.unsent.Store(&backlog{through, left})
 		start := time.Now()
 		messages := make([]kafka.Message, len(part))
 		for i, node := range part {
-			var answer Answer
-			err := p.engine.read(func(r Reader) {
-				answer = r.Predict(Question{Node: r.View.Names().Name(node), K: publishedLinks, Links: predict.Any, At: Now})
-			})
+			answer, err := p.engine.Predict(Question{Node: node, K: publishedLinks, Links: predict.Any, At: Now})
 			if err != nil {
-				return from, err
+				return err
 			}
-			messages[i] = kafka.Message{Key: []byte(answer.Node), Value: marshal(&answer)}
+			messages[i] = kafka.Message{Key: []byte(node), Value: marshal(&answer)}
 		}
 		worked := time.Since(start)
 		if err := p.cluster.Write(ctx, o.Name, messages); err != nil {
-			return from, err
+			return err
 		}
 		left -= len(part)
 		p.giveWay(ctx, worked)
 	}
-	return next, nil
+	return nil
 }
 
 // giveWay holds predictions to a tenth of the time while events wait for their verdicts.
@@ -55,20 +57,22 @@ func (p *publisher) giveWay(ctx context.Context, worked time.Duration) {
 }
 
 // touchedNodes lists the ends of events that arrived, or that walks stopped or started seeing.
-func (p *publisher) touchedNodes(from, end uint64) (nodes []graph.NodeID, next uint64, err error) {
+func (p *publisher) touchedNodes(from, end uint64) (nodes []string, next uint64, err error) {
 	seen := map[graph.NodeID]bool{}
 	for next = from; next < end; {
 		var decisions []graph.Decision
 		if decisions, next, err = readRun(p.engine.store.Verdicts, next, end, sendBatch); err != nil {
 			return nil, from, err
 		}
+		p.engine.mu.RLock()
 		for _, d := range decisions {
 			for _, node := range [2]graph.NodeID{d.Src, d.Dst} {
 				if d.ChangesWalks() && !seen[node] {
-					seen[node], nodes = true, append(nodes, node)
+					seen[node], nodes = true, append(nodes, p.engine.index.Names.Name(node))
 				}
 			}
 		}
+		p.engine.mu.RUnlock()
 	}
 	return nodes, next, nil
 }

@@ -58,6 +58,9 @@ func (r *Replay) Close() error { return errors.Join(r.Engine.Close(), os.RemoveA
 // Len returns the number of events.
 func (r *Replay) Len() int { return len(r.items) }
 
+// IsEvent reports whether the i-th item in order of time is an event, and not a delete.
+func (r *Replay) IsEvent(i int) bool { return r.items[r.order[i]].IsEvent() }
+
 // Event returns the i-th event in order of time.
 func (r *Replay) Event(i int) *graph.Event { return &r.items[r.order[i]].Event }
 
@@ -93,7 +96,7 @@ func (r *Replay) appendMore() error {
 		batch.Items = append(batch.Items, r.items[i])
 	}
 	receipt, err := r.Append(batch)
-	r.seqs = append(r.seqs, receipt.Events...)
+	r.seqs = append(r.seqs, receipt.Records...)
 	return err
 }
 
@@ -134,7 +137,7 @@ func (r *Replay) Train(ctx context.Context, t graph.Time) error {
 
 // Outcome is the decisions that stand when a stream has ended.
 type Outcome struct {
-	// Events has one for each item, in the items' own order. A duplicate shares that of its original.
+	// Events has one for each item, in the items' own order. A duplicate shares that of its original, and a delete's is empty.
 	Events []graph.Decision
 	// Inferred has one for each inferred pair.
 	Inferred []graph.Decision
@@ -166,7 +169,9 @@ func (r *Replay) Finish(ctx context.Context) (Outcome, error) {
 	})
 	originals := map[string]graph.Seq{}
 	for i, seq := range r.seqs {
-		if id := r.Event(i).ID; seq == 0 {
+		if id := r.Event(i).ID; !r.IsEvent(i) {
+			seq = 0
+		} else if seq == 0 {
 			seq = originals[id]
 		} else if id != "" {
 			originals[id] = seq

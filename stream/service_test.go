@@ -22,9 +22,9 @@ type running struct {
 }
 
 func wiringFor(t *testing.T, brokers []string) Wiring {
-	wiring := Wiring{Cluster: kafka.Connect(brokers), Topic: brokertest.Name(), Prefix: brokertest.Name(), QuietAfter: 200 * time.Millisecond}
+	wiring := Wiring{Cluster: kafka.Connect(brokers, kafka.Security{}), Topics: []string{brokertest.Name()}, Prefix: brokertest.Name(), QuietAfter: 200 * time.Millisecond}
 	t.Cleanup(wiring.Cluster.Close)
-	require.NoError(t, wiring.Cluster.Create(t.Context(), kafka.Topic{Name: wiring.Topic, Partitions: 3}))
+	require.NoError(t, wiring.Cluster.Create(t.Context(), kafka.Topic{Name: wiring.Topics[0], Partitions: 3}))
 	return wiring
 }
 
@@ -43,9 +43,9 @@ func serve(t *testing.T, wiring Wiring) running {
 
 func (r running) produce(items []ingest.Item, more ...kafka.Message) {
 	for _, item := range items {
-		more = append(more, kafka.Message{Key: []byte(item.Event.Src.Name), Value: marshal(ingest.Encode(&item.Event))})
+		more = append(more, kafka.Message{Key: []byte(item.Event.Src.Name), Value: marshal(item.Encode())})
 	}
-	require.NoError(r.t, r.wiring.Cluster.Write(r.t.Context(), r.wiring.Topic, more))
+	require.NoError(r.t, r.wiring.Cluster.Write(r.t.Context(), r.wiring.Topics[0], more))
 }
 
 func (r running) drain(events int) {
@@ -73,15 +73,18 @@ func fold[T any](t *testing.T, records []kafka.Record) map[string]T {
 	return latest
 }
 
+func (r running) checkClean() {
+	clean := map[string]Edge{}
+	for _, edge := range edges(r.t, r.Engine, denoise.Clean) {
+		clean[string(pairKey(edge.Src, edge.Dst))] = edge
+	}
+	require.Equal(r.t, clean, fold[Edge](r.t, r.records("clean")))
+}
+
 // checkTopics holds the output topics against what the service itself says.
 func (r running) checkTopics() {
 	t, status := r.t, r.Status()
-	clean := map[string]Edge{}
-	for _, edge := range edges(t, r.Engine, denoise.Clean) {
-		clean[string(pairKey(edge.Src, edge.Dst))] = edge
-	}
-	require.Equal(t, clean, fold[Edge](t, r.records("clean")))
-
+	r.checkClean()
 	standing, counts := map[string]Verdict{}, map[string]int{"keep": 0, "drop": 0}
 	for _, record := range r.records("verdicts") {
 		var v Verdict
@@ -111,7 +114,7 @@ func TestKafkaInAndOut(t *testing.T) {
 	require.Len(t, rejected, 1)
 	require.Equal(t, `k {"src":"a"}`, string(rejected[0].Key)+" "+string(rejected[0].Value))
 	require.Contains(t, string(rejected[0].Headers[0].Value), `"dst" is missing`)
-	require.Regexp(t, "^"+r.wiring.Topic+`/\d/0$`, string(rejected[0].Headers[1].Value))
+	require.Regexp(t, "^"+r.wiring.Topics[0]+`/\d/0$`, string(rejected[0].Headers[1].Value))
 
 	for _, record := range r.records("predictions") {
 		require.NotContains(t, string(record.Value), "explanation")
@@ -158,7 +161,7 @@ func TestAnOutputTopicThatWouldLoseRecordsIsNotWritten(t *testing.T) {
 }
 
 func TestTheInputMayNotBeAnOutput(t *testing.T) {
-	_, err := NewService(open(t, small(t.TempDir())), Wiring{Cluster: kafka.Connect(nil), Topic: "corvid.clean", Prefix: "corvid"})
+	_, err := NewService(open(t, small(t.TempDir())), Wiring{Cluster: kafka.Connect(nil, kafka.Security{}), Topics: []string{"corvid.clean"}, Prefix: "corvid"})
 	require.ErrorContains(t, err, "one that Corvid writes")
 }
 

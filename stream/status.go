@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"corvid/denoise"
+	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/walks/cawn"
 	"corvid/walks/predict"
@@ -11,21 +12,16 @@ import (
 
 // Status is how an engine is doing.
 type Status struct {
-	Events   EventCounts     `json:"events"`
+	Events   storage.Counts  `json:"events"`
 	Lag      Lag             `json:"lag"`
 	Graph    GraphStatus     `json:"graph"`
 	Verdicts denoise.Totals  `json:"verdicts"`
 	Noise    NoiseStatus     `json:"noise"`
 	Model    ModelStatus     `json:"model"`
 	Quality  predict.Quality `json:"quality" nullable:"false" doc:"The model beside simple rules, on recent events that were scored before they were learned from"`
+	Survey   *SurveyStatus   `json:"survey,omitempty" doc:"The latest embedding, communities and predicted labels"`
+	Alarms   []string        `json:"alarms,omitempty" doc:"What needs a person's attention"`
 	Kafka    *KafkaStatus    `json:"kafka,omitempty"`
-}
-
-// EventCounts counts the records taken in.
-type EventCounts struct {
-	Stored    uint64 `json:"stored"`
-	Duplicate uint64 `json:"duplicate"`
-	Rejected  uint64 `json:"rejected"`
 }
 
 // Lag counts the records that wait for each stage.
@@ -45,6 +41,8 @@ type GraphStatus struct {
 // NoiseStatus describes the denoiser.
 type NoiseStatus struct {
 	Share     float64 `json:"share" doc:"The estimated share of recent events that are noise"`
+	Alarm     bool    `json:"alarm" doc:"The share has jumped above what was usual for the stream"`
+	Shadow    bool    `json:"shadow" doc:"Verdicts are given, but nothing is removed"`
 	Hindsight int     `json:"hindsight" doc:"For how many events a doubtful one is held, unless a settling time is set"`
 }
 
@@ -61,7 +59,7 @@ type ModelStatus struct {
 
 // KafkaStatus describes the connection to Kafka.
 type KafkaStatus struct {
-	Topic    string   `json:"topic"`
+	Topics   []string `json:"topics"`
 	Ready    bool     `json:"ready" doc:"Every partition has answered, so the input lag is known"`
 	Problems []string `json:"problems,omitempty" doc:"What keeps input or output waiting"`
 }
@@ -71,16 +69,17 @@ func (e *Engine) Status() Status {
 	e.mu.RLock()
 	settings, live := e.model.Settings, e.index.Live()
 	status := Status{
-		Events:   EventCounts{e.head.Stored, e.head.Duplicate, e.head.Rejected},
+		Events:   e.head.Counts,
 		Lag:      Lag{Verdicts: int64(e.head.Records - e.stored.Through)},
 		Graph:    GraphStatus{Nodes: live.Nodes(), Undirected: live.Undirected()},
 		Verdicts: e.denoiser.Ledger.Totals,
-		Noise:    NoiseStatus{Share: e.denoiser.NoiseShare(), Hindsight: e.denoiser.Hindsight()},
+		Noise:    e.noiseLocked(),
 		Model: ModelStatus{
 			Source: e.model.Source(), Shape: settings.Shape, Inputs: settings.List(),
 			Alpha: e.model.Alpha(), AutoAlpha: !settings.FixedAlpha, Frozen: e.learner.Frozen, Events: e.model.Events,
 		},
 	}
+	status.Survey = e.survey.status(e.applied.Through)
 	clock, trials := live.Clock(), slices.Clone(e.learner.Trials)
 	e.mu.RUnlock()
 	if clock != graph.MinTime {
@@ -88,4 +87,14 @@ func (e *Engine) Status() Status {
 	}
 	status.Quality = predict.Summarise(trials)
 	return status
+}
+
+func (e *Engine) noise() NoiseStatus {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.noiseLocked()
+}
+
+func (e *Engine) noiseLocked() NoiseStatus {
+	return NoiseStatus{Share: e.denoiser.NoiseShare(), Alarm: e.denoiser.Alarmed(), Shadow: e.config.Denoise.Shadow, Hindsight: e.denoiser.Hindsight()}
 }

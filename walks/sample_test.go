@@ -132,10 +132,10 @@ func TestHopsFollowTheTimeBias(t *testing.T) {
 		return func(h *history, ix *graph.Index) {
 			for _, e := range h.edges {
 				if h.hidden[e.Seq] = rng.Float64() < share; h.hidden[e.Seq] {
-					ix.Drop(e.Seq, decided)
+					ix.Marks.Set(e.Seq, true, decided)
 				}
 				if restoring && h.hidden[e.Seq] && rng.IntN(2) == 0 {
-					ix.Restore(e.Seq, decided+second)
+					ix.Marks.Set(e.Seq, false, decided+second)
 					h.hidden[e.Seq] = false
 				}
 			}
@@ -155,7 +155,7 @@ func TestHopsFollowTheTimeBias(t *testing.T) {
 		{name: "dropped and restored", timeOf: steady, change: dropping(0.6, true)},
 		{name: "dropped only after the query", timeOf: steady, change: func(h *history, ix *graph.Index) {
 			for _, e := range h.edges[:650] {
-				ix.Drop(e.Seq, at)
+				ix.Marks.Set(e.Seq, true, at)
 			}
 		}},
 		{name: "uniform", timeOf: steady, change: func(h *history, ix *graph.Index) { h.alpha = 0; ix.SetAlpha(0) }},

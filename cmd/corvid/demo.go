@@ -21,7 +21,7 @@ import (
 )
 
 type demoCommand struct {
-	File   string `arg:"" optional:"" help:"A CSV or JSON file of events; by default, a generated network with planted noise."`
+	File   string `arg:"" optional:"" help:"A file of events; by default, a generated network with planted noise."`
 	Length int    `default:"20000" placeholder:"N" help:"How many events to generate (default: ${default})."`
 	Stay   *bool  `negatable:"" help:"Keep serving afterwards, until interrupted. The default at a terminal."`
 	listenFlags
@@ -51,7 +51,7 @@ func (c *demoCommand) Run(in *invocation) error {
 	}
 	defer os.RemoveAll(dir)
 	serve := serveCommand{
-		Data: dir, EmbeddedBroker: "127.0.0.1:0", Topic: demoTopic, OutPrefix: demoPrefix, QuietAfter: time.Second,
+		Data: dir, EmbeddedBroker: "127.0.0.1:0", Topic: []string{demoTopic}, SurveyShare: 0.1, OutPrefix: demoPrefix, QuietAfter: time.Second,
 		listenFlags: c.listenFlags, engineFlags: c.engineFlags,
 	}
 	log := slog.New(slog.NewTextHandler(in.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
@@ -115,7 +115,7 @@ func (d *demo) watch(ctx context.Context) (stream.Status, error) {
 	var shown time.Time
 	for ; ctx.Err() == nil; kafka.Pause(ctx, 200*time.Millisecond) {
 		s := d.Status()
-		taken := int(s.Events.Stored + s.Events.Duplicate + s.Events.Rejected)
+		taken := int(s.Events.Stored + s.Events.Duplicate + s.Events.Rejected + s.Events.Skipped)
 		done := taken == len(d.events) && s.Lag == stream.Lag{} && s.Verdicts.Held == 0
 		if done || time.Since(shown) > 2*time.Second {
 			shown = time.Now()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -11,10 +12,12 @@ import (
 )
 
 type evalCommand struct {
-	Events string `arg:"" help:"A CSV or JSON file of events; - is standard input."`
-	Online bool   `help:"Learn in one pass and keep learning through the test events, as serve does, instead of training and freezing."`
-	Sample int    `default:"5000" placeholder:"N" help:"Test at most this many events, evenly spread (default: ${default})."`
-	Plot   string `placeholder:"FILE" help:"Also draw the results to a .svg, .png or .pdf file."`
+	Events  string  `arg:"" help:"A file of events; - is standard input."`
+	Online  bool    `help:"Learn in one pass and keep learning through the test events, as serve does, instead of training and freezing."`
+	Sample  int     `default:"5000" placeholder:"N" help:"Test at most this many events, evenly spread (default: ${default})."`
+	Plot    string  `placeholder:"FILE" help:"Also draw the results to a .svg, .png or .pdf file."`
+	Denoise bool    `help:"Test the denoiser instead: plant each kind of noise, and report what is caught and what real data is lost."`
+	Noise   float64 `default:"0.1" placeholder:"SHARE" help:"With --denoise: false events for each real one (default: ${default})."`
 	replayFlags
 }
 
@@ -26,6 +29,12 @@ func (*evalCommand) Help() string {
 func (c *evalCommand) Validate() error {
 	if c.Sample < 1 {
 		return fmt.Errorf("--sample is %d; give a positive number", c.Sample)
+	}
+	if !(c.Noise > 0 && c.Noise <= 1) {
+		return fmt.Errorf("--noise is %g; give a share above 0 and up to 1", c.Noise)
+	}
+	if c.Plot != "" && c.Denoise {
+		return errors.New("--plot draws link quality, so it does not go with --denoise")
 	}
 	if c.Plot != "" {
 		return evaluate.CheckPlotName(c.Plot)
@@ -39,12 +48,15 @@ func (c *evalCommand) Run(in *invocation) error {
 			return err
 		}
 	}
-	events, err := c.events(in, c.Events)
+	data, err := c.stream(in, c.Events)
 	if err != nil {
 		return err
 	}
+	if c.Denoise {
+		return c.testDenoiser(in, data)
+	}
 	var report evaluate.Report
-	err = c.replay(in, events, !c.Online, func(r *stream.Replay) (err error) {
+	err = c.replay(in, data, !c.Online, func(r *stream.Replay) (err error) {
 		report, err = evaluate.Links(in, r, evaluate.Options{Train: c.Model == "" && !c.Online, Sample: c.Sample, Seed: in.seed})
 		return err
 	})
@@ -66,6 +78,38 @@ func (c *evalCommand) Run(in *invocation) error {
 		fmt.Fprintln(in.stdout, finding)
 	}
 	return err
+}
+
+func (c *evalCommand) testDenoiser(in *invocation, data input) error {
+	percent := func(part, whole int) string {
+		return fmt.Sprintf("%d of %d (%.1f%%)", part, whole, 100*float64(part)/float64(max(1, whole)))
+	}
+	var catches []evaluate.Catch
+	for _, kind := range append([]evaluate.NoiseKind{evaluate.Untouched}, evaluate.NoiseKinds...) {
+		mixed, planted := evaluate.Plant(data.edges, evaluate.Planting{Kind: kind, Share: c.Noise, Seed: in.seed})
+		err := c.replay(in, input{edges: mixed, nodes: data.nodes}, true, func(r *stream.Replay) error {
+			catch, err := evaluate.Noise(in, r, mixed, planted)
+			catch.Kind = kind
+			catches = append(catches, catch)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if in.json {
+		return outputError(json.NewEncoder(in.stdout).Encode(catches))
+	}
+	fmt.Fprint(in.stdout, "Verdicts on the second half of the stream. Your own events all count as real, though some may be noise.\n\n")
+	out := columnTable(in.stdout, "noise planted", "caught", "real events lost", "real first meetings lost", "F1")
+	for _, c := range catches {
+		if c.Planted == 0 {
+			out.row(string(c.Kind), nil, percent(c.Lost, c.Real), percent(c.LostFirst, c.RealFirst), nil)
+		} else {
+			out.row(string(c.Kind), percent(c.Caught, c.Planted), percent(c.Lost, c.Real), percent(c.LostFirst, c.RealFirst), fmt.Sprintf("%.3f", c.F1))
+		}
+	}
+	return out.close()
 }
 
 func printQuality(w io.Writer, quality predict.Quality) error {

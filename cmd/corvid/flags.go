@@ -5,7 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"corvid/api"
 	"corvid/denoise"
+	"corvid/denoise/netrl"
 	"corvid/ingest"
 	"corvid/storage"
 	"corvid/stream"
@@ -13,20 +15,34 @@ import (
 	"corvid/walks/predict"
 )
 
-// timeFlags say how to read times.
-type timeFlags struct {
+// sourceFlags say how to read records.
+type sourceFlags struct {
+	Src          string `group:"Input" placeholder:"PLACE" help:"Where the source is: a column's name or number, a path such as actor.id, @key, @key.FIELD, @header.NAME, or =TEXT for a constant. Usual names need no flag."`
+	Dst          string `group:"Input" placeholder:"PLACE" help:"Where the destination is."`
+	Time         string `group:"Input" placeholder:"PLACE" help:"Where the time is. For this and the flags below, none leaves the field out."`
+	ID           string `group:"Input" placeholder:"PLACE" help:"Where the event's own id is."`
+	SrcType      string `group:"Input" placeholder:"PLACE" help:"Where the source's type is."`
+	DstType      string `group:"Input" placeholder:"PLACE" help:"Where the destination's type is."`
+	Type         string `group:"Input" placeholder:"PLACE" help:"Where the event's type is."`
+	Weight       string `group:"Input" placeholder:"PLACE" help:"Where the event's weight is."`
+	EdgeFeatures string `group:"Input" placeholder:"PLACE" help:"Where the event's list of features is."`
+	Op           string `group:"Input" placeholder:"PLACE" help:"Where add, delete or update is."`
+
 	TimeUnit  *ingest.Unit `group:"Input" enum:"s,ms,us,ns" placeholder:"UNIT" help:"Unit of epoch numbers: s, ms, us or ns. By default the first time settles it."`
 	DateOrder *string      `group:"Input" enum:"dmy,mdy" placeholder:"ORDER" help:"How to read a date such as 01/02/2026: dmy or mdy."`
 }
 
-func (f *timeFlags) format() (format ingest.TimeFormat) {
+func (f *sourceFlags) newParser() (parser ingest.Parser, err error) {
+	parser.Mapping = ingest.Mapping{
+		Src: f.Src, Dst: f.Dst, Time: f.Time, ID: f.ID, SrcType: f.SrcType, DstType: f.DstType, Type: f.Type, Weight: f.Weight, Features: f.EdgeFeatures, Op: f.Op,
+	}
 	if f.TimeUnit != nil {
-		format.Unit, format.UnitIsSet = *f.TimeUnit, true
+		parser.Unit, parser.UnitIsSet = *f.TimeUnit, true
 	}
 	if f.DateOrder != nil {
-		format.DateOrder = *f.DateOrder
+		parser.DateOrder = *f.DateOrder
 	}
-	return format
+	return parser, parser.Mapping.Validate()
 }
 
 // engineFlags are the settings of the graph, the link model and the denoiser.
@@ -42,7 +58,8 @@ type engineFlags struct {
 	Inputs []string   `group:"Link model" enum:"walks,history,reach" placeholder:"LIST" help:"What the model reads: walks,history (the default), or for ablations history, walks, or reach,history."`
 
 	Settle time.Duration `group:"Denoiser" placeholder:"TIME" help:"Hold a doubtful event for this much stream time, such as 6h. By default the hold is a number of events."`
-	Judge  denoise.Judge `group:"Denoiser" enum:"agent,threshold,no-delayed-reward,no-diversity" default:"agent" help:"What turns evidence into verdicts: agent, or the ablations threshold, no-delayed-reward and no-diversity."`
+	Shadow bool          `group:"Denoiser" help:"Give verdicts, but take nothing out of the walks or the clean graph."`
+	Judge  netrl.Judge   `group:"Denoiser" enum:"agent,threshold,no-delayed-reward,no-diversity" default:"agent" help:"What turns evidence into verdicts: agent, or the ablations threshold, no-delayed-reward and no-diversity."`
 }
 
 func (f *engineFlags) config(in *invocation) (stream.Config, error) {
@@ -52,13 +69,14 @@ func (f *engineFlags) config(in *invocation) (stream.Config, error) {
 	choice, err := f.modelChoice()
 	return stream.Config{
 		Options: storage.Options{Undirected: f.Undirected}, Seed: in.seed, Model: choice,
-		Denoise: denoise.Config{Settle: f.Settle, Judge: f.Judge},
+		Denoise: denoise.Config{Settle: f.Settle, Judge: f.Judge, Shadow: f.Shadow},
 	}, err
 }
 
 func (f *engineFlags) modelChoice() (stream.ModelChoice, error) {
-	choice := stream.ModelChoice{File: f.Model, Walks: f.Walks, Hops: f.Hops, Width: f.Width, Pool: f.Pool, AutoAlpha: f.Alpha == "auto"}
-	choice.Inputs = predict.ParseInputs(f.Inputs)
+	choice := stream.ModelChoice{
+		File: f.Model, Walks: f.Walks, Hops: f.Hops, Width: f.Width, Pool: f.Pool, AutoAlpha: f.Alpha == "auto", Inputs: predict.ParseInputs(f.Inputs),
+	}
 	if f.Alpha != "" && !choice.AutoAlpha {
 		alpha, err := strconv.ParseFloat(f.Alpha, 64)
 		if err != nil {
@@ -74,3 +92,5 @@ type serverFlags struct {
 	Server string `placeholder:"URL" help:"A running server, such as http://127.0.0.1:7420."`
 	Token  string `help:"The server's token."`
 }
+
+func (f *serverFlags) client() api.Client { return api.Client{URL: f.Server, Token: f.Token} }

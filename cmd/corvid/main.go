@@ -16,19 +16,25 @@ import (
 )
 
 type commands struct {
-	Seed uint64 `help:"Seed of every random choice. One input and one seed give one result."`
-	JSON bool   `help:"Print JSON Lines instead of CSV."`
+	Seed   uint64     `help:"Seed of every random choice. One input and one seed give one result."`
+	Config configFile `placeholder:"FILE" help:"A YAML file with flags as its keys. Variables and flags override it."`
+	JSON   bool       `help:"Print JSON Lines instead of CSV."`
 
-	Demo    demoCommand    `cmd:"" help:"Stream a generated network, or a file, through an embedded broker and show the results."`
-	Serve   serveCommand   `cmd:"" help:"Run the service."`
-	Send    sendCommand    `cmd:"" help:"Feed a file of events to a server or a topic."`
-	Train   trainCommand   `cmd:"" help:"Learn a link model from a file."`
-	Score   scoreCommand   `cmd:"" help:"Score pairs, each from the events before its time."`
-	Predict predictCommand `cmd:"" help:"List the links that nodes are likeliest to make next."`
-	Walks   walksCommand   `cmd:"" help:"Show the walks from a node, as they are and anonymised."`
-	Eval    evalCommand    `cmd:"" help:"Measure quality on your own data, beside simple rules."`
-	Denoise denoiseCommand `cmd:"" help:"Give each event a verdict, and infer missing edges."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Demo        demoCommand        `cmd:"" help:"Stream a generated network, or a file, through an embedded broker and show the results."`
+	Serve       serveCommand       `cmd:"" help:"Run the service."`
+	Send        sendCommand        `cmd:"" help:"Feed a file of events to a server or a topic."`
+	Inspect     inspectCommand     `cmd:"" help:"Show how a file or a topic would be read, and store nothing."`
+	Train       trainCommand       `cmd:"" help:"Learn a link model from a file."`
+	Score       scoreCommand       `cmd:"" help:"Score pairs, each from the events before its time."`
+	Predict     predictCommand     `cmd:"" help:"List the links that nodes are likeliest to make next."`
+	Walks       walksCommand       `cmd:"" help:"Show the walks from a node, as they are and anonymised."`
+	Eval        evalCommand        `cmd:"" help:"Measure quality on your own data, beside simple rules."`
+	Denoise     denoiseCommand     `cmd:"" help:"Give each event a verdict, and infer missing edges."`
+	Classify    classifyCommand    `cmd:"" help:"Predict every node's label from a few, on the denoised graph."`
+	Embed       embedCommand       `cmd:"" help:"Give every node a vector, from its links and features."`
+	Communities communitiesCommand `cmd:"" help:"Split a graph into communities."`
+	Export      exportCommand      `cmd:"" help:"Write a server's graph as CSV, Parquet or GraphML."`
+	Version     versionCommand     `cmd:"" help:"Print the version."`
 }
 
 // invocation is what every command runs with.

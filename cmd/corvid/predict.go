@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"corvid/api"
 	"corvid/ingest"
 	"corvid/storage/graph"
 	"corvid/stream"
@@ -15,7 +14,7 @@ import (
 )
 
 type predictCommand struct {
-	Events  string        `arg:"" optional:"" help:"A CSV or JSON file of events; - is standard input."`
+	Events  string        `arg:"" optional:"" help:"A file of events; - is standard input."`
 	Node    string        `xor:"asked" placeholder:"ID" help:"The node to predict for."`
 	Queries string        `xor:"asked,time" placeholder:"FILE" help:"Many questions, as rows of node,time."`
 	At      string        `xor:"time" placeholder:"TIME" help:"With --node: use only the events before this time."`
@@ -93,14 +92,14 @@ func why(e *predict.Explanation, structured bool) any {
 
 func (c *predictCommand) queries(in *invocation) ([]ingest.Item, error) {
 	if c.Queries != "" {
-		return readRows(in, &c.fileFlags, c.Queries, c.sharedParser().Queries, itemFault)
+		return c.rows(in, c.Queries, c.parser.Queries)
 	}
 	at, err := c.at(c.At)
 	return []ingest.Item{{Event: graph.Event{Src: graph.Node{Name: c.Node}, Time: at}, TimeText: c.At}}, err
 }
 
 func (c *predictCommand) askFile(in *invocation) (queries []ingest.Item, answers []stream.Answer, err error) {
-	events, err := c.events(in, c.Events)
+	data, err := c.stream(in, c.Events)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -108,7 +107,7 @@ func (c *predictCommand) askFile(in *invocation) (queries []ingest.Item, answers
 		return nil, nil, err
 	}
 	answers = make([]stream.Answer, len(queries))
-	return queries, answers, c.replay(in, events, true, func(r *stream.Replay) error {
+	return queries, answers, c.replay(in, data, true, func(r *stream.Replay) error {
 		return r.Ask(in, len(queries), func(i int) graph.Time { return queries[i].Event.Time }, func(reader stream.Reader, i int) {
 			if q := &queries[i]; q.Err == nil {
 				answers[i] = reader.Predict(stream.Question{Node: q.Event.Src.Name, K: c.K, Links: c.Links, At: q.Event.Time, Explain: c.Explain})
@@ -130,7 +129,7 @@ func (c *predictCommand) askServer(in *invocation) (queries []ingest.Item, answe
 		if q.Event.Time != stream.Now {
 			query.Set("at", q.Event.Time.String())
 		}
-		if err := (api.Client{URL: c.Server, Token: c.Token}).Get(in, "/v1/predictions", query, &answers[i]); err != nil {
+		if err := c.client().Get(in, "/v1/predictions", query, &answers[i]); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"corvid/ingest"
 	"corvid/storage/graph"
 	"corvid/stream"
 )
 
 type scoreCommand struct {
-	Events string `arg:"" help:"A CSV or JSON file of events; - is standard input."`
+	Events string `arg:"" help:"A file of events; - is standard input."`
 	Pairs  string `required:"" placeholder:"FILE" help:"The rows to score: src,dst,time."`
 	replayFlags
 }
@@ -17,16 +18,18 @@ func (*scoreCommand) Help() string {
 }
 
 func (c *scoreCommand) Run(in *invocation) error {
-	events, err := c.events(in, c.Events)
+	data, err := c.stream(in, c.Events)
 	if err != nil {
 		return err
 	}
+	// The mapping describes the events. The pairs have the documented columns.
+	c.parser.Mapping = ingest.Mapping{ID: "none", Op: "none"}
 	pairs, err := c.events(in, c.Pairs)
 	if err != nil {
 		return err
 	}
 	scores := make([]float64, len(pairs))
-	err = c.replay(in, events, true, func(r *stream.Replay) error {
+	err = c.replay(in, data, true, func(r *stream.Replay) error {
 		return r.Ask(in, len(pairs), func(i int) graph.Time { return pairs[i].Event.Time }, func(reader stream.Reader, i int) {
 			e := &pairs[i].Event
 			scores[i] = reader.Score(stream.Pair{Src: e.Src.Name, Dst: e.Dst.Name}, e.Time)

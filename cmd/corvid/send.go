@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,12 +17,13 @@ import (
 )
 
 type sendCommand struct {
-	File    string   `arg:"" help:"A CSV or JSON file of events; - is standard input."`
-	Brokers []string `placeholder:"LIST" help:"Kafka brokers, as host:port separated by commas."`
-	Topic   string   `placeholder:"NAME" help:"The topic to write to, which must exist."`
-	Rate    int      `placeholder:"N" help:"Send at most this many events a second."`
+	File  string `arg:"" optional:"" help:"A file of events; - is standard input."`
+	Topic string `group:"Kafka" placeholder:"NAME" help:"The topic to write to, which must exist."`
+	Rate  int    `placeholder:"N" help:"Send at most this many events a second."`
 	serverFlags
+	kafkaFlags
 	fileFlags
+	nodeFlags
 }
 
 func (*sendCommand) Help() string {
@@ -33,55 +35,73 @@ func (c *sendCommand) Validate() error {
 	if (c.Server == "") == (len(c.Brokers) == 0) || len(c.Brokers) > 0 && c.Topic == "" {
 		return errors.New("give either --server, or --brokers and --topic")
 	}
+	if c.File == "" && c.Labels == "" && c.Features == "" {
+		return errors.New("give a file of events, --labels or --features")
+	}
 	return nil
 }
 
 func (c *sendCommand) Run(in *invocation) error {
-	events, err := c.events(in, c.File)
+	data, err := c.load(in, &c.fileFlags, c.events, c.File)
 	if err != nil {
 		return err
 	}
+	for i := range data.nodes {
+		data.nodes[i].Event.Time = graph.MinTime
+	}
+	events := append(data.nodes, data.edges...)
 	bar := newProgress(in.stderr)
 	defer bar.clear()
 	f := feed{events: events, rate: c.Rate, progress: bar.show}
 	if c.Server != "" {
 		return c.sendToServer(in, f)
 	}
-	cluster := kafka.Connect(c.Brokers)
+	cluster, _, err := c.connect()
+	if err != nil {
+		return err
+	}
 	defer cluster.Close()
 	if err := f.toTopic(in, cluster, c.Topic); err != nil {
 		return err
 	}
-	fmt.Fprintf(in.stderr, "sent %d events to topic %s\n", len(events), c.Topic)
+	fmt.Fprintf(in.stderr, "sent %d records to topic %s\n", len(events), c.Topic)
 	return nil
 }
 
 func (c *sendCommand) sendToServer(in *invocation, f feed) error {
-	var stored, duplicate, rejected int
+	var stored, duplicate, skipped, rejected int
 	err := f.run(in, func(batch []kafka.Message, lines []int) error {
 		var body bytes.Buffer
 		for _, m := range batch {
 			body.Write(append(m.Value, '\n'))
 		}
 		var answer api.Stored
-		err := api.Client{URL: c.Server, Token: c.Token}.Post(in, "/v1/events", body.Bytes(), &answer)
+		err := c.client().Post(in, "/v1/events", body.Bytes(), &answer)
 		for _, r := range answer.Rejected {
 			fmt.Fprintf(in.stderr, "%s:%d: %s\n", c.File, lines[r.Line-1], r.Reason)
 		}
-		stored, duplicate, rejected = stored+answer.Stored, duplicate+answer.Duplicate, rejected+len(answer.Rejected)
+		stored, duplicate, skipped, rejected = stored+answer.Stored, duplicate+answer.Duplicate, skipped+answer.Skipped, rejected+len(answer.Rejected)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(in.stderr, "stored %d, duplicate %d, rejected %d\n", stored, duplicate, rejected)
+	fmt.Fprintf(in.stderr, "stored %d, duplicate %d, skipped %d, rejected %d\n", stored, duplicate, skipped, rejected)
 	if rejected > 0 && !c.SkipBad {
 		return errors.New("the server rejected the rows above, and stored the others")
 	}
 	return nil
 }
 
-// feed sends events in order of time, as JSON keyed by their source.
+// key puts records that must stay in order on one partition: those about one event, or else from one node.
+func key(item *ingest.Item) []byte {
+	if item.Description != nil {
+		return []byte(item.Description.Node)
+	}
+	return []byte(cmp.Or(item.Event.ID, item.Event.Src.Name))
+}
+
+// feed sends records in order of time, as JSON.
 type feed struct {
 	events []ingest.Item
 	// rate is in events a second; 0 is no limit.
@@ -106,11 +126,11 @@ func (f feed) run(ctx context.Context, send func(batch []kafka.Message, lines []
 		var lines []int
 		for size := 0; sent+len(batch) < len(order) && len(batch) < batchSize && size < batchBytes; {
 			item := &f.events[order[sent+len(batch)]]
-			value, err := json.Marshal(ingest.Encode(&item.Event))
+			value, err := json.Marshal(item.Encode())
 			if err != nil {
 				return err
 			}
-			batch, lines, size = append(batch, kafka.Message{Key: []byte(item.Event.Src.Name), Value: value}), append(lines, item.Line), size+len(value)
+			batch, lines, size = append(batch, kafka.Message{Key: key(item), Value: value}), append(lines, item.Line), size+len(value)
 		}
 		if f.rate > 0 {
 			kafka.Pause(ctx, time.Until(start.Add(time.Duration(sent)*time.Second/time.Duration(f.rate))))

@@ -5,15 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"corvid/api"
 	"corvid/ingest/kafka"
 	"corvid/internal/broker"
 	"corvid/stream"
@@ -22,24 +18,28 @@ import (
 type serveCommand struct {
 	Data string `default:"corvid-data" placeholder:"DIR" help:"Where the graph and the models are kept (default: ${default})."`
 
-	Brokers        []string `group:"Kafka" xor:"cluster" placeholder:"LIST" help:"Kafka brokers, as host:port separated by commas."`
-	EmbeddedBroker string   `group:"Kafka" xor:"cluster" placeholder:"ADDR" help:"Start a broker on this loopback address and create the topic. For trials only."`
-	Topic          string   `group:"Kafka" default:"edges" placeholder:"NAME" help:"The topic of events (default: ${default})."`
+	kafkaFlags
+	EmbeddedBroker string   `group:"Kafka" placeholder:"ADDR" help:"Start a broker on this loopback address and create the topic. For trials only."`
+	Topic          []string `group:"Kafka" default:"edges" placeholder:"LIST" help:"The topics of events (default: ${default})."`
+	SkipGap        bool     `group:"Kafka" help:"If Kafka has deleted records that were not read yet, accept the loss and go on."`
 	OutPrefix      string   `group:"Kafka" default:"corvid" placeholder:"NAME" help:"The start of the output topics' names (default: ${default})."`
 
 	listenFlags
-	timeFlags
+	sourceFlags
 	engineFlags
-	Freeze     bool          `group:"Link model" help:"Keep the model's weights as they are."`
-	QuietAfter time.Duration `group:"Denoiser" placeholder:"TIME" help:"Settle held events after this long with no input. By default it follows the stream's pace, and is at least 5s."`
+	Freeze      bool          `group:"Link model" help:"Keep the model's weights as they are."`
+	QuietAfter  time.Duration `group:"Denoiser" placeholder:"TIME" help:"Settle held events after this long with no input. By default it follows the stream's pace, and is at least 5s."`
+	SurveyShare float64       `default:"0.1" placeholder:"SHARE" help:"The share of the time that refreshing the embedding, communities and labels may take; 0 turns it off (default: ${default})."`
 }
 
-// listenFlags say where the API listens, and for whom.
-type listenFlags struct {
-	Listen    string   `group:"HTTP" default:"127.0.0.1:7420" placeholder:"ADDR" help:"The API's address (default: ${default})."`
-	Token     string   `group:"HTTP" help:"Require this bearer token on all routes but the probes."`
-	NoToken   bool     `group:"HTTP" help:"Listen beyond loopback without a token."`
-	AllowHost []string `group:"HTTP" placeholder:"LIST" help:"Domain names under which a server with no token may be reached."`
+func (c *serveCommand) Validate() error {
+	switch {
+	case len(c.Brokers) > 0 && c.EmbeddedBroker != "":
+		return errors.New("give --brokers or --embedded-broker, not both")
+	case !(c.SurveyShare >= 0 && c.SurveyShare <= 1):
+		return fmt.Errorf("--survey-share is %g; give a share from 0 to 1", c.SurveyShare)
+	}
+	return nil
 }
 
 func (*serveCommand) Help() string {
@@ -67,6 +67,10 @@ func (c *serveCommand) serve(in *invocation, log *slog.Logger, meanwhile func(co
 	if err != nil {
 		return err
 	}
+	parser, err := c.newParser()
+	if err != nil {
+		return err
+	}
 	listener, err := c.listen(in)
 	if err != nil {
 		return err
@@ -78,13 +82,16 @@ func (c *serveCommand) serve(in *invocation, log *slog.Logger, meanwhile func(co
 		return err
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
-	s := &server{url: "http://" + listener.Addr().String()}
-	disconnect, err := c.connect(in, s, log)
+	wiring := stream.Wiring{
+		Topics: c.Topic, SkipGaps: c.SkipGap, Prefix: c.OutPrefix, Times: parser.TimeFormat, Mapping: parser.Mapping, QuietAfter: c.QuietAfter, SurveyShare: c.SurveyShare,
+	}
+	disconnect, err := c.wire(in, &wiring, log)
 	if err != nil {
 		return err
 	}
 	defer disconnect()
-	s.Service, err = stream.NewService(engine, stream.Wiring{Cluster: s.cluster, Topic: c.Topic, Prefix: c.OutPrefix, Times: c.format(), QuietAfter: c.QuietAfter})
+	s := &server{url: "http://" + listener.Addr().String(), cluster: wiring.Cluster}
+	s.Service, err = stream.NewService(engine, wiring)
 	if err != nil {
 		return err
 	}
@@ -102,11 +109,11 @@ func (c *serveCommand) serve(in *invocation, log *slog.Logger, meanwhile func(co
 	return parts.Wait()
 }
 
-// connect gives the server its cluster, if it is to have one.
-func (c *serveCommand) connect(ctx context.Context, s *server, log *slog.Logger) (disconnect func(), err error) {
+// wire gives the service its cluster, if it is to have one.
+func (c *serveCommand) wire(ctx context.Context, w *stream.Wiring, log *slog.Logger) (disconnect func(), err error) {
 	if len(c.Brokers) > 0 {
-		s.cluster = kafka.Connect(c.Brokers)
-		return s.cluster.Close, nil
+		w.Cluster, w.Registry, err = c.connect()
+		return w.Cluster.Close, err
 	}
 	if c.EmbeddedBroker == "" {
 		return func() {}, nil
@@ -116,56 +123,20 @@ func (c *serveCommand) connect(ctx context.Context, s *server, log *slog.Logger)
 		return nil, err
 	}
 	log.Info("embedded broker is up", "address", embedded.Address(), "topic", c.Topic)
-	s.cluster = kafka.Connect([]string{embedded.Address()})
-	disconnect = func() {
-		s.cluster.Close()
+	c.Brokers = []string{embedded.Address()}
+	if w.Cluster, w.Registry, err = c.connect(); err != nil {
 		embedded.Close()
-	}
-	if err := s.cluster.Create(ctx, kafka.Topic{Name: c.Topic, Partitions: 1}); err != nil {
-		disconnect()
 		return nil, err
 	}
+	disconnect = func() {
+		w.Cluster.Close()
+		embedded.Close()
+	}
+	for _, topic := range c.Topic {
+		if err := w.Cluster.Create(ctx, kafka.Topic{Name: topic, Partitions: 1}); err != nil {
+			disconnect()
+			return nil, err
+		}
+	}
 	return disconnect, nil
-}
-
-func (f *listenFlags) listen(ctx context.Context) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w; give another address with --listen", err)
-	}
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && f.Token == "" && !f.NoToken {
-		return nil, errors.Join(fmt.Errorf("--listen %s would open the graph to other machines; set --token, or pass --no-token if the network is trusted", f.Listen), listener.Close())
-	}
-	return listener, nil
-}
-
-// answer serves the API until ctx ends, and returns once no request is using the service.
-func (f *listenFlags) answer(ctx context.Context, listener net.Listener, service *stream.Service, log *slog.Logger) error {
-	handler := api.New(service, api.Access{Token: f.Token, Hosts: f.AllowHost}, version())
-	var inUse sync.RWMutex
-	web := &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !inUse.TryRLock() {
-				panic(http.ErrAbortHandler)
-			}
-			defer inUse.RUnlock()
-			handler.ServeHTTP(w, r)
-		}),
-	}
-	defer inUse.Lock()
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return errors.Join(err, web.Close())
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	if web.Shutdown(grace) != nil {
-		return web.Close()
-	}
-	return nil
 }

@@ -92,7 +92,7 @@ func (p *process) view(name string) map[string]stream.Edge {
 func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 	const events, parts = 6000, 12
 	brokers, topic, prefix := brokertest.Brokers(t), brokertest.Name(), brokertest.Name()
-	cluster := kafka.Connect(brokers)
+	cluster := kafka.Connect(brokers, kafka.Security{})
 	defer cluster.Close()
 	require.NoError(t, cluster.Create(t.Context(), kafka.Topic{Name: topic, Partitions: 3}))
 	where := []string{"--brokers", strings.Join(brokers, ","), "--topic", topic}

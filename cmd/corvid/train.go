@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"corvid/storage/graph"
 	"corvid/stream"
@@ -11,7 +9,7 @@ import (
 )
 
 type trainCommand struct {
-	Events string `arg:"" help:"A CSV or JSON file of events; - is standard input."`
+	Events string `arg:"" help:"A file of events; - is standard input."`
 	Out    string `required:"" placeholder:"MODEL" help:"Where to save the model."`
 	replayFlags
 }
@@ -21,23 +19,23 @@ func (*trainCommand) Help() string {
 }
 
 func (c *trainCommand) Run(in *invocation) error {
-	if err := checkOutput(c.Out, c.Events, c.Features); err != nil {
+	if err := checkOutput(c.Out, c.Events, c.Features, c.Labels); err != nil {
 		return err
 	}
-	events, err := c.events(in, c.Events)
+	data, err := c.stream(in, c.Events)
 	if err != nil {
 		return err
 	}
-	if len(events) == 0 {
+	if len(data.edges) == 0 {
 		return fmt.Errorf("%s holds no events to learn from", c.Events)
 	}
 	var status stream.Status
-	err = c.replay(in, events, false, func(r *stream.Replay) error {
+	err = c.replay(in, data, false, func(r *stream.Replay) error {
 		if err := r.Train(in, graph.Never); err != nil {
 			return err
 		}
 		status = r.Status()
-		return r.SaveModel(c.Out)
+		return replaceFile(c.Out, r.WriteModel)
 	})
 	if err != nil {
 		return err
@@ -45,26 +43,6 @@ func (c *trainCommand) Run(in *invocation) error {
 	fmt.Fprintf(in.stderr, "learned from %d events among %d nodes; saved %s\n", status.Events.Stored, status.Graph.Nodes, c.Out)
 	if status.Model.Source != predict.ByModel {
 		fmt.Fprintln(in.stderr, "the model did not beat the recency rule on these events, so the rule will answer in its place; more events may help")
-	}
-	return nil
-}
-
-// checkOutput refuses, before any long work, a path that cannot be written or that names an input.
-func checkOutput(path string, inputs ...string) error {
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	existing, err := os.Stat(path)
-	if err != nil {
-		return nil //nolint:nilerr // a new file is the usual case
-	}
-	if !existing.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file; give a file's name", path)
-	}
-	for _, input := range inputs {
-		if other, err := os.Stat(input); err == nil && os.SameFile(existing, other) {
-			return fmt.Errorf("%s is one of the inputs; give another name for the output", path)
-		}
 	}
 	return nil
 }

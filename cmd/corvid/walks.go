@@ -10,7 +10,7 @@ import (
 )
 
 type walksCommand struct {
-	Events string `arg:"" help:"A CSV or JSON file of events; - is standard input."`
+	Events string `arg:"" help:"A file of events; - is standard input."`
 	Node   string `required:"" placeholder:"ID" help:"Where the walks start."`
 	With   string `placeholder:"ID" help:"The other end of a pair: its walks are shown too, and nodes are counted in both sets."`
 	At     string `placeholder:"TIME" help:"When the walks start; by default, after the last event."`
@@ -23,7 +23,7 @@ func (*walksCommand) Help() string {
 }
 
 func (c *walksCommand) Run(in *invocation) error {
-	events, err := c.events(in, c.Events)
+	data, err := c.stream(in, c.Events)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (c *walksCommand) Run(in *invocation) error {
 	}
 	var rows [][]any
 	var unknown error
-	err = c.replay(in, events, true, func(r *stream.Replay) error {
+	err = c.replay(in, data, true, func(r *stream.Replay) error {
 		return r.Ask(in, 1, func(int) graph.Time { return at }, func(reader stream.Reader, _ int) { rows, unknown = c.sample(reader, reader.Time(at)) })
 	})
 	if err != nil {
@@ -72,7 +72,7 @@ func (c *walksCommand) sample(reader stream.Reader, t graph.Time) (rows [][]any,
 				for position, i := range set.Path(last) {
 					step := set.Steps[i]
 					anonymous := counts(&roles, int(roles.Of[side][i]), len(starts))
-					rows = append(rows, []any{start, walk, position, reader.View.Names().Name(step.Node), c.sharedParser().Format(step.Time), anonymous})
+					rows = append(rows, []any{start, walk, position, reader.View.Names().Name(step.Node), c.parser.Format(step.Time), anonymous})
 				}
 			}
 		}

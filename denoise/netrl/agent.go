@@ -11,7 +11,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"corvid/internal/dqn"
 	"corvid/internal/nn"
+	"corvid/storage/graph"
 )
 
 // Config shapes an agent.
@@ -19,90 +21,146 @@ type Config struct {
 	// NodeCells is the width of a node's features and embedding; EdgeCells, of an option's evidence.
 	NodeCells, EdgeCells int
 	// Beta weighs staying with the given graph against joining like nodes.
-	Beta float32
-	// NoDelayedReward and NoDiversity switch those parts off, for ablations.
-	NoDelayedReward, NoDiversity bool
+	Beta  float32
+	Judge Judge
 }
 
-// Learned is the part of an agent that a checkpoint saves.
-type Learned struct {
-	Params *nn.Params
-	// Target is the copy of the weights that values next states.
-	Target []float32
-	Replay Replay
-}
+// Judge names what turns evidence into verdicts: the full agent, or an ablation.
+type Judge string
+
+// The judges. The zero value is the full agent.
+const (
+	FullAgent   Judge = "agent"
+	NoDelayed   Judge = "no-delayed-reward"
+	NoDiversity Judge = "no-diversity"
+	// Threshold drops what is likelier noise than not, and adds nothing.
+	Threshold Judge = "threshold"
+)
 
 // Agent values edges.
 type Agent struct {
-	Learned
+	*dqn.Network
 	config Config
-	net    nn.MLP
-	grad   []float32
-
-	tape, probe   nn.Tape
-	inputs, delta nn.Matrix
-	batch         []*Transition
 }
 
-const (
-	discount     = 0.1
-	batchSize    = 32
-	targetPeriod = 50
-)
-
-var adam = nn.Adam{Rate: 2e-3, Decay: 0.1, Memory: 200}
-
-// New returns an untrained agent.
+// New returns an untrained agent. Its input is the state, [node; max and mean
+// over the trail], then the action, [node; evidence; leave].
 func New(config Config, seed uint64) *Agent {
-	a := &Agent{config: config, Learned: Learned{Params: &nn.Params{}}}
-	a.net = nn.NewMLP(a.Params, rand.New(rand.NewPCG(seed, 1)), a.inputCells(), 32, 16, 1)
-	a.Target, a.grad = slices.Clone(a.Params.Weights), a.Params.NewGradient()
-	return a
+	return &Agent{dqn.New(4*config.NodeCells+config.EdgeCells+1, config.Judge != NoDiversity, seed), config}
 }
 
-// Restore takes over what another agent of the same shape has learned.
-func (a *Agent) Restore(saved Learned) error {
-	if err := a.Params.Restore(saved.Params); err != nil {
-		return err
-	}
-	a.Target, a.Replay = saved.Target, saved.Replay
-	return nil
+// World is the graph that the agent moves in.
+type World interface {
+	// Embed writes a node's features and embedding.
+	Embed(dst []float32, v graph.NodeID)
+	// Options appends the edges on offer at a node. Leaving them all out is always on offer too.
+	Options(dst []Option, at graph.NodeID) []Option
 }
 
-// The input is the state, [node; max and mean over the trail], then the action, [node; evidence; leave].
-func (a *Agent) inputCells() int { return 4*a.config.NodeCells + a.config.EdgeCells + 1 }
-
-// Updates returns how many batches the agent has learned from.
-func (a *Agent) Updates() int { return a.Params.Steps }
-
-// Learn takes one step on a batch from replay, if there is enough to draw from.
-func (a *Agent) Learn(rng *rand.Rand) {
-	if len(a.Replay.Immediate.Items) < batchSize {
-		return
-	}
-	a.batch = a.Replay.sample(a.batch[:0], batchSize, !a.config.NoDiversity, rng)
-	a.inputs.Resize(0, a.inputCells())
-	a.delta.Resize(len(a.batch), 1)
-	for i, t := range a.batch {
-		copy(a.inputs.AddRow(), t.Input)
-		a.delta.Data[i] = -(t.Reward + discount*a.nextValue(t))
-	}
-	nn.AddScaled(a.delta.Data, 1, a.net.Forward(a.Params.Weights, &a.tape, a.inputs).Data)
-	a.net.Backward(a.Params, a.grad, &a.tape, nil, a.delta)
-	adam.Update(a.Params, a.grad, len(a.batch))
-	if a.Params.Steps%targetPeriod == 0 {
-		copy(a.Target, a.Params.Weights)
-	}
+// Option is an edge that the agent may pick.
+type Option struct {
+	To       graph.NodeID
+	Evidence []float32
+	// Given is set for an edge of the given graph. The agent is paid by it, but never sees it.
+	Given bool
+	// Agreement is +1 for equal labels, -1 for different ones, and 0 if either is unknown.
+	// Predicted labels stand in with values between.
+	Agreement float32
 }
 
-// nextValue is Double DQN's: the online weights choose the next action, and the target's value it.
-func (a *Agent) nextValue(t *Transition) float32 {
-	if len(t.Next) == 0 {
-		return 0
-	}
-	next := nn.Matrix{Rows: len(t.Next) / a.inputCells(), Cols: a.inputCells(), Data: t.Next}
-	chosen := argmax(a.net.Forward(a.Params.Weights, &a.probe, next).Data)
-	return a.net.Forward(a.Target, &a.probe, next.Slice(chosen, chosen+1)).Data[0]
+// Pick is one step of an episode. Its pair ends at NoNode if the agent left every edge out.
+type Pick struct {
+	graph.Pair
+	Transition dqn.Transition
 }
 
-func argmax(values []float32) int { return slices.Index(values, slices.Max(values)) }
+// trailLength is T, the number of nodes that the state pools.
+const trailLength = 10
+
+// Advantage returns how much more the agent values an option than leaving it out, at the start of a sequence.
+func (a *Agent) Advantage(world World, at graph.NodeID, option Option) float32 {
+	trail := nn.Matrix{Cols: a.config.NodeCells}
+	world.Embed(trail.AddRow(), at)
+	values := a.Values(a.describe(world, trail, []Option{option}))
+	return values[0] - values[1]
+}
+
+// describe returns a new matrix of the input for each option, and last for leaving them out.
+func (a *Agent) describe(world World, trail nn.Matrix, options []Option) nn.Matrix {
+	n := a.config.NodeCells
+	var inputs nn.Matrix
+	inputs.Zero(len(options)+1, a.Inputs)
+	leave := inputs.Row(len(options))
+	copy(leave, trail.Row(trail.Rows-1))
+	copy(leave[n:], leave[:n])
+	pooled := trail.Slice(max(0, trail.Rows-trailLength), trail.Rows)
+	for i := range pooled.Rows {
+		for c, x := range pooled.Row(i) {
+			leave[n+c] = max(leave[n+c], x)
+			leave[2*n+c] += x / float32(pooled.Rows)
+		}
+	}
+	for i, option := range options {
+		row := inputs.Row(i)
+		copy(row, leave)
+		world.Embed(row[3*n:4*n], option.To)
+		copy(row[4*n:], option.Evidence)
+	}
+	if len(options) > 0 {
+		copy(leave, inputs.Row(0))
+	}
+	leave[len(leave)-1] = 1
+	return inputs
+}
+
+// Explore runs one ε-greedy sequence from a node, where the first options are
+// given, and remembers its immediate rewards. The caller owes each pick a Credit.
+func (a *Agent) Explore(world World, at graph.NodeID, options []Option, length int, rng *rand.Rand) []Pick {
+	epsilon := max(0.3, 1-float64(a.Updates())/1000)
+	trail := nn.Matrix{Cols: a.config.NodeCells}
+	world.Embed(trail.AddRow(), at)
+	inputs := a.describe(world, trail, options)
+	picks := make([]Pick, 0, length)
+	for step := range length {
+		chosen := a.Choose(inputs, epsilon, rng)
+		pick := Pick{Pair: graph.Pair{Src: at, Dst: graph.NoNode}, Transition: dqn.Transition{Input: slices.Clone(inputs.Row(chosen))}}
+		if chosen < len(options) {
+			pick.Dst = options[chosen].To
+			pick.Transition.Reward = a.pay(options[chosen])
+		}
+		// Leaving an edge out still moves on along it, or the agent would keep any edge that leads somewhere rich.
+		if len(options) > 0 {
+			at = options[chosen%len(options)].To
+			world.Embed(trail.AddRow(), at)
+		}
+		pick.Transition.Key = graph.Mix(uint64(pick.Src), uint64(pick.Dst))
+		picks = append(picks, pick)
+		if step < length-1 {
+			// An edge that the sequence has used would only be penalised, so it is not offered again.
+			options = slices.DeleteFunc(world.Options(nil, at), func(o Option) bool {
+				edge := graph.Pair{Src: at, Dst: o.To}.Unordered()
+				return slices.ContainsFunc(picks, func(p Pick) bool { return p.Unordered() == edge })
+			})
+			inputs = a.describe(world, trail, options)
+			picks[step].Transition.Next = inputs.Data
+		}
+		a.Remember(picks[step].Transition, false)
+	}
+	return picks
+}
+
+func (a *Agent) pay(o Option) float32 {
+	given := float32(-1)
+	if o.Given {
+		given = 1
+	}
+	return a.config.Beta*given + (1-a.config.Beta)*o.Agreement
+}
+
+// Credit remembers a pick again, with the delayed reward that it earned on the task.
+func (a *Agent) Credit(pick Pick, reward float32) {
+	if a.config.Judge != NoDelayed {
+		pick.Transition.Reward += reward
+		a.Remember(pick.Transition, true)
+	}
+}

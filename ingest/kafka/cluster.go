@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -29,17 +28,13 @@ type Cluster struct {
 const requestTimeout = 15 * time.Second
 
 // Connect prepares to talk to the brokers. It makes no connection yet.
-func Connect(brokers []string) *Cluster {
-	transport := &kafkago.Transport{ClientID: "corvid", DialTimeout: 3 * time.Second, MetadataTTL: time.Second}
+func Connect(brokers []string, security Security) *Cluster {
+	transport := &kafkago.Transport{ClientID: "corvid", DialTimeout: 3 * time.Second, MetadataTTL: time.Second, TLS: security.tls, SASL: security.sasl}
 	return &Cluster{brokers, transport, &kafkago.Client{Addr: kafkago.TCP(brokers...), Transport: transport, Timeout: requestTimeout}}
 }
 
 // Close drops the connections.
 func (c *Cluster) Close() { c.transport.CloseIdleConnections() }
-
-func (c *Cluster) unreachable(err error) error {
-	return fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(c.brokers, ","), err)
-}
 
 // Partitions returns a topic's partitions. It never creates the topic.
 func (c *Cluster) Partitions(ctx context.Context, topic string) ([]kafkago.Partition, error) {
@@ -49,6 +44,9 @@ func (c *Cluster) Partitions(ctx context.Context, topic string) ([]kafkago.Parti
 	}
 	if len(answer.Topics) == 0 || errors.Is(answer.Topics[0].Error, kafkago.UnknownTopicOrPartition) {
 		return nil, fmt.Errorf("%w: %q; create it, or check --topic", ErrNoTopic, topic)
+	}
+	if errors.Is(answer.Topics[0].Error, kafkago.TopicAuthorizationFailed) {
+		return nil, fmt.Errorf("this user may not use topic %q; grant it access in Kafka", topic)
 	}
 	if err := answer.Topics[0].Error; err != nil {
 		return nil, fmt.Errorf("look up topic %q: %w", topic, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"time"
 
@@ -63,7 +64,8 @@ func (c *Cluster) Fetch(ctx context.Context, topic string, partition int, offset
 	part := &response.Topics[0].Partitions[0]
 	if code := kafkago.Error(part.ErrorCode); code == kafkago.OffsetOutOfRange {
 		first, end, err := c.bounds(ctx, topic, partition)
-		return Fetched{}, cmp.Or(err, fmt.Errorf("%w: %s/%d needs offset %d, but Kafka has %d to %d", ErrOffsetGone, topic, partition, offset, first, end))
+		return Fetched{}, cmp.Or(err, fmt.Errorf("%w: %s/%d needs offset %d, but Kafka has %d to %d; "+
+			"to accept the loss and go on from the earliest, restart with --skip-gap", ErrOffsetGone, topic, partition, offset, first, end))
 	} else if code != 0 {
 		return Fetched{}, fmt.Errorf("fetch %s/%d: %w", topic, partition, code)
 	}
@@ -161,4 +163,31 @@ func take(b protocol.Bytes) ([]byte, error) {
 	data := make([]byte, b.Len())
 	_, err := io.ReadFull(b, data)
 	return data, errors.Join(err, b.Close())
+}
+
+// Scan visits the committed records that a topic holds now, each partition's in order.
+func (c *Cluster) Scan(ctx context.Context, topic string, visit func(Record)) error {
+	partitions, err := c.Partitions(ctx, topic)
+	if err != nil {
+		return err
+	}
+	for id := range partitions {
+		for next, end := int64(Earliest), int64(math.MaxInt64); next < end; {
+			fetched, err := c.Fetch(ctx, topic, id, next, 0)
+			if err != nil {
+				return err
+			}
+			for _, r := range fetched.Records {
+				visit(r)
+			}
+			next, end = fetched.Next, min(end, fetched.End)
+		}
+	}
+	return nil
+}
+
+// ReadAll returns what Scan visits.
+func (c *Cluster) ReadAll(ctx context.Context, topic string) (records []Record, err error) {
+	err = c.Scan(ctx, topic, func(r Record) { records = append(records, r) })
+	return records, err
 }

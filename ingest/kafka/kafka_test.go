@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -23,7 +24,7 @@ type fixture struct {
 }
 
 func newTopic(t *testing.T, partitions int) fixture {
-	f := fixture{Connect(brokertest.Brokers(t)), t, brokertest.Name()}
+	f := fixture{Connect(brokertest.Brokers(t), Security{}), t, brokertest.Name()}
 	t.Cleanup(f.Close)
 	require.NoError(t, f.Create(t.Context(), Topic{Name: f.topic, Partitions: partitions}))
 	return f
@@ -47,16 +48,16 @@ type reading struct {
 	offsets map[int]int64
 }
 
-func (f fixture) read(offsets map[int]int64) *reading {
-	r := &reading{Source: NewSource(f.Cluster, f.topic, ingest.Parser{}), offsets: map[int]int64{}}
+func (f fixture) read(offsets map[int]int64, otherTopics ...string) *reading {
+	r := &reading{Source: NewSource(f.Cluster, append(otherTopics, f.topic), func(string) ingest.Parser { return ingest.Parser{} }), offsets: map[int]int64{}}
 	ctx, stop := context.WithCancel(f.t.Context())
 	done := make(chan error)
 	go func() {
-		done <- r.Run(ctx, offsets, func(batch ingest.Batch) error {
+		done <- r.Run(ctx, ingest.Offsets{f.topic: offsets}, func(batch ingest.Batch) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.items = append(r.items, batch.Items...)
-			for partition, offset := range batch.Offsets {
+			for partition, offset := range batch.Offsets[f.topic] {
 				r.offsets[partition] = offset
 			}
 			return nil
@@ -136,7 +137,7 @@ func TestDeletedOffsetsStopTheInputInsteadOfBeingSkipped(t *testing.T) {
 }
 
 func TestAMissingTopicIsWaitedForAndNotCreated(t *testing.T) {
-	f := fixture{Connect(brokertest.Brokers(t)), t, brokertest.Name()}
+	f := fixture{Connect(brokertest.Brokers(t), Security{}), t, brokertest.Name()}
 	defer f.Close()
 	r := f.read(nil)
 	brokertest.Eventually(t, "the topic is reported missing", func() bool { return r.State().Err != nil })
@@ -167,4 +168,47 @@ func TestKeysGoWhereAJavaClientWouldPutThem(t *testing.T) {
 		}
 	}
 	require.Equal(t, len(messages), found)
+}
+
+func TestAPartitionAddedLaterIsRead(t *testing.T) {
+	f := newTopic(t, 1)
+	r := f.read(nil)
+	r.seconds(t, 0)
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: f.topic, Count: 2}}
+	_, err := request.RequestWith(t.Context(), f.client())
+	require.NoError(t, err)
+	brokertest.Eventually(t, "the partition takes a record", func() bool { return f.produce(t.Context(), f.topic, 1, []Message{{Value: eventAt(3)}}) == nil })
+	require.Equal(t, []int{3}, r.seconds(t, 1))
+}
+
+func TestSeveralTopicsAreMergedByTimeEachInItsOwnUnit(t *testing.T) {
+	f, other := newTopic(t, 1), brokertest.Name()
+	require.NoError(t, f.Create(t.Context(), Topic{Name: other, Partitions: 1}))
+	require.NoError(t, f.Write(t.Context(), f.topic, []Message{{Value: eventAt(1700000001)}, {Value: eventAt(1700000003)}}))
+	require.NoError(t, f.Write(t.Context(), other, []Message{{Value: eventAt(1700000002000)}}))
+	require.Equal(t, []int{1700000001, 1700000002, 1700000003}, f.read(nil, other).seconds(t, 3))
+}
+
+func TestACompactedTopicIsReadToItsEnd(t *testing.T) {
+	if os.Getenv("CORVID_TEST_BROKERS") == "" {
+		t.Skip("needs Apache Kafka: see scripts/kafka")
+	}
+	f := fixture{Connect(brokertest.Brokers(t), Security{}), t, brokertest.Name()}
+	defer f.Close()
+	require.NoError(t, f.Create(t.Context(), Topic{f.topic, 1, map[string]string{"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}}))
+	// Compaction keeps an idempotent producer's last batch even when it is empty, and cuts the ends off others.
+	for i := range 3 {
+		records := []*kgo.Record{{Key: []byte("overwritten"), Value: eventAt(0)}, {Key: []byte("overwritten"), Value: eventAt(0)}}
+		if i == 0 {
+			records[0] = &kgo.Record{Key: []byte("kept"), Value: eventAt(1)}
+		}
+		require.NoError(t, f.client().ProduceSync(t.Context(), records...).FirstErr())
+	}
+	brokertest.Eventually(t, "the first records are compacted away", func() bool {
+		require.NoError(t, f.Write(t.Context(), f.topic, []Message{{Key: []byte("overwritten"), Value: eventAt(2)}}))
+		records, err := f.ReadAll(t.Context(), f.topic)
+		return err == nil && records[1].Offset >= 6
+	})
+	require.Equal(t, []int{1, 2}, slices.Compact(f.read(nil).seconds(t, 2)))
 }

@@ -8,22 +8,33 @@ import (
 	"time"
 
 	"corvid/ingest"
+	"corvid/ingest/registry"
 	"corvid/storage/graph"
 )
 
-// Source reads the events of every partition of a topic. While several
+// Source reads the events of every partition of some topics. While several
 // partitions have records waiting it merges them by event time, but it never
 // waits for a partition that is idle or failing.
 type Source struct {
 	cluster *Cluster
-	topic   string
-	parser  ingest.Parser
+	topics  []*topic
+	// Registry, if set before Run, decodes records that have its framing.
+	Registry *registry.Registry
+	// SkipGaps goes on from the earliest offset when the next one is gone, instead of stopping that partition.
+	SkipGaps bool
 
 	partitions []*partition
 	arrivals   chan arrival
 
 	mu    sync.Mutex
 	state State
+}
+
+type topic struct {
+	name       string
+	parser     ingest.Parser
+	partitions int
+	err        error
 }
 
 // State is how a source is doing.
@@ -37,7 +48,8 @@ type State struct {
 }
 
 type partition struct {
-	id int
+	topic *topic
+	id    int
 	// waiting holds fetched items; next is the offset after them, and delivered the one that was last handed on.
 	waiting              []ingest.Item
 	next, delivered, end int64
@@ -50,7 +62,8 @@ type partition struct {
 type arrival struct {
 	from *partition
 	Fetched
-	err error
+	decoded []decoded
+	err     error
 }
 
 const (
@@ -58,10 +71,17 @@ const (
 	retryPause = 500 * time.Millisecond
 )
 
-// NewSource returns a source for a topic.
-func NewSource(cluster *Cluster, topic string, parser ingest.Parser) *Source {
-	return &Source{cluster: cluster, topic: topic, parser: parser, arrivals: make(chan arrival)}
+// NewSource returns a source for topics, each with its own parser.
+func NewSource(cluster *Cluster, topics []string, parser func(topic string) ingest.Parser) *Source {
+	s := &Source{cluster: cluster, arrivals: make(chan arrival)}
+	for _, name := range topics {
+		s.topics = append(s.topics, &topic{name: name, parser: parser(name)})
+	}
+	return s
 }
+
+// Parser returns the first topic's parser, with all that it has settled on. Run must have returned.
+func (s *Source) Parser() ingest.Parser { return s.topics[0].parser }
 
 // State may be called from any goroutine.
 func (s *Source) State() State {
@@ -72,30 +92,26 @@ func (s *Source) State() State {
 
 // Run delivers batches until ctx ends or deliver fails. A partition starts at
 // its offset, or else at the earliest. Outages are waited out.
-func (s *Source) Run(ctx context.Context, offsets map[int]int64, deliver func(ingest.Batch) error) error {
+func (s *Source) Run(ctx context.Context, offsets ingest.Offsets, deliver func(ingest.Batch) error) error {
 	var fetchers sync.WaitGroup
 	defer fetchers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	look := time.NewTimer(0)
 	defer look.Stop()
-	var lookupErr error
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-look.C:
-			found, err := s.cluster.Partitions(ctx, s.topic)
-			for lookupErr = err; len(s.partitions) < len(found); {
-				p := newPartition(len(s.partitions), offsets)
-				s.partitions = append(s.partitions, p)
+			for _, p := range s.discover(ctx, offsets) {
 				fetchers.Go(func() { s.fetch(ctx, p) })
 			}
 			look.Reset(retryPause)
 		case a := <-s.arrivals:
 			s.receive(a)
 		}
-		s.report(lookupErr)
+		s.report()
 		batch := s.merge()
 		for _, p := range s.partitions {
 			if !p.busy && len(p.waiting) == 0 {
@@ -107,17 +123,25 @@ func (s *Source) Run(ctx context.Context, offsets map[int]int64, deliver func(in
 			if err := deliver(batch); err != nil {
 				return err
 			}
-			s.report(lookupErr)
+			s.report()
 		}
 	}
 }
 
-func newPartition(id int, offsets map[int]int64) *partition {
-	offset, stored := offsets[id]
-	if !stored {
-		offset = Earliest
+// discover adds the partitions that have appeared, and returns them.
+func (s *Source) discover(ctx context.Context, offsets ingest.Offsets) []*partition {
+	known := len(s.partitions)
+	for _, t := range s.topics {
+		found, err := s.cluster.Partitions(ctx, t.name)
+		for t.err = err; t.partitions < len(found); t.partitions++ {
+			offset, stored := offsets[t.name][t.partitions]
+			if !stored {
+				offset = Earliest
+			}
+			s.partitions = append(s.partitions, &partition{topic: t, id: t.partitions, next: offset, delivered: offset, ask: make(chan int64, 1)})
+		}
 	}
-	return &partition{id: id, next: offset, delivered: offset, ask: make(chan int64, 1)}
+	return s.partitions[known:]
 }
 
 func (s *Source) fetch(ctx context.Context, p *partition) {
@@ -127,9 +151,17 @@ func (s *Source) fetch(ctx context.Context, p *partition) {
 		case <-ctx.Done():
 			return
 		case offset := <-p.ask:
-			fetched, err := s.cluster.Fetch(ctx, s.topic, p.id, offset, wait)
+			fetched, err := s.cluster.Fetch(ctx, p.topic.name, p.id, offset, wait)
+			if s.SkipGaps && errors.Is(err, ErrOffsetGone) {
+				fetched, err = s.cluster.Fetch(ctx, p.topic.name, p.id, Earliest, wait)
+			}
+			a := arrival{from: p, Fetched: fetched, err: err}
+			if err == nil {
+				a.decoded, a.err = s.decode(ctx, fetched.Records)
+				err = a.err
+			}
 			select {
-			case s.arrivals <- arrival{p, fetched, err}:
+			case s.arrivals <- a:
 			case <-ctx.Done():
 			}
 			if err != nil {
@@ -154,25 +186,15 @@ func (s *Source) receive(a arrival) {
 	}
 	p.answered, p.next, p.end = true, a.Next, a.End
 	p.waiting = make([]ingest.Item, len(a.Records))
-	for i, r := range a.Records {
-		fallback := graph.Time(r.Time.UnixNano())
-		if r.Time.UnixMilli() < 0 || r.Time.UnixMilli() >= int64(graph.MaxTime)/1e6 {
-			fallback = graph.Never
-		}
-		item := s.parser.JSON(r.Value, fallback)
-		if r.Value == nil {
-			item.Err = errors.New("the record is a tombstone, which this version cannot apply")
-		}
-		if item.Partition, item.Offset = p.id, r.Offset; item.Err != nil {
-			item.Key = r.Key
-		}
-		p.waiting[i] = item
+	for i := range a.Records {
+		p.waiting[i] = a.decoded[i].parse(&p.topic.parser, &a.Records[i])
+		p.waiting[i].Topic, p.waiting[i].Partition, p.waiting[i].Offset = p.topic.name, p.id, a.Records[i].Offset
 	}
 }
 
 // merge takes waiting items in order of time, for as long as no partition could still send an earlier one.
 func (s *Source) merge() ingest.Batch {
-	batch := ingest.Batch{Topic: s.topic, Offsets: map[int]int64{}, Unit: s.parser.Unit}
+	batch := ingest.Batch{Offsets: ingest.Offsets{}, Units: map[string]ingest.Unit{}}
 	for {
 		var earliest *partition
 		blocked := false
@@ -195,21 +217,25 @@ func (s *Source) merge() ingest.Batch {
 			position = p.waiting[0].Offset
 		}
 		if position != p.delivered {
-			batch.Offsets[p.id], p.delivered = position, position
+			batch.Offsets.Set(p.topic.name, p.id, position)
+			batch.Units[p.topic.name], p.delivered = p.topic.parser.Unit, position
 		}
 	}
 	return batch
 }
 
 func (p *partition) headTime() graph.Time {
-	if p.waiting[0].Err != nil {
+	if !p.waiting[0].IsEvent() {
 		return graph.MinTime
 	}
 	return p.waiting[0].Event.Time
 }
 
-func (s *Source) report(lookupErr error) {
-	state := State{Ready: len(s.partitions) > 0, Err: lookupErr}
+func (s *Source) report() {
+	state := State{Ready: true}
+	for _, t := range s.topics {
+		state.Ready, state.Err = state.Ready && t.partitions > 0, cmp.Or(state.Err, t.err)
+	}
 	for _, p := range s.partitions {
 		state.Lag += max(0, p.end-p.next) + int64(len(p.waiting))
 		state.Ready = state.Ready && p.answered
@@ -218,22 +244,4 @@ func (s *Source) report(lookupErr error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state = state
-}
-
-// ReadAll returns the committed records that a topic holds now, each partition's in order.
-func (c *Cluster) ReadAll(ctx context.Context, topic string) ([]Record, error) {
-	partitions, err := c.Partitions(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
-	var records []Record
-	for id := range partitions {
-		for fetched := (Fetched{Next: Earliest, End: 0}); fetched.Next < fetched.End; {
-			if fetched, err = c.Fetch(ctx, topic, id, fetched.Next, 0); err != nil {
-				return nil, err
-			}
-			records = append(records, fetched.Records...)
-		}
-	}
-	return records, nil
 }

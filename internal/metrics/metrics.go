@@ -49,3 +49,15 @@ func F1(found, wrong, missed int) float64 {
 	}
 	return float64(2*found) / float64(2*found+wrong+missed)
 }
+
+// MacroF1 returns the mean F1 over the classes that the truth or the guesses hold.
+func MacroF1(truth, guesses []int) float64 {
+	t := newCrossTable(truth, guesses)
+	var sum float64
+	classes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(truth, guesses))))
+	for _, class := range classes {
+		found := t.both[[2]int{class, class}]
+		sum += F1(found, t.second[class]-found, t.first[class]-found)
+	}
+	return sum / float64(len(classes))
+}

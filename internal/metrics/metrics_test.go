@@ -18,3 +18,11 @@ func TestATieIsNeverAWin(t *testing.T) {
 	require.InDelta(t, 0.5, AUC(same, same), 1e-12)
 	require.InDelta(t, 0.5, AP(same, same), 1e-12)
 }
+
+func TestPartitionsWorkedExamples(t *testing.T) {
+	truth, groups := []int{0, 0, 1, 1}, []int{5, 5, 7, 9}
+	require.InDelta(t, 0.8, NMI(truth, groups), 1e-12)
+	require.InDelta(t, 4.0/7, ARI(truth, groups), 1e-12)
+	require.InDelta(t, 0.75, Accuracy(truth, groups), 1e-12)
+	require.InDelta(t, (0.8+2.0/3)/2, MacroF1(truth, []int{0, 0, 0, 1}), 1e-12)
+}

@@ -91,3 +91,6 @@ func mustFit(fits bool) {
 		panic("nn: shapes do not fit")
 	}
 }
+
+// Argmax returns the place of the first of the highest values.
+func Argmax(values []float32) int { return max(0, slices.Index(values, slices.Max(values))) }

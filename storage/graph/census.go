@@ -104,5 +104,8 @@ func (v View) MayLink(p Pair, t Time) bool {
 // Clock returns the time of the newest event, or MinTime.
 func (v View) Clock() Time { return v.census.clock }
 
+// Tick moves the clock on to t, unless it is past that.
+func (v View) Tick(t Time) { v.census.clock = max(v.census.clock, t) }
+
 // Nodes returns the number of nodes; their ids are all below it.
 func (v View) Nodes() int { return len(v.census.roles) }

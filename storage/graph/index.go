@@ -12,6 +12,8 @@ import "slices"
 type Index struct {
 	// Names must know an edge's nodes before it is added.
 	Names Names
+	// Marks hides events from both views.
+	Marks Marks
 
 	undirected bool
 	alpha      float64 // a nanosecond
@@ -24,7 +26,6 @@ type Index struct {
 	recalled map[Owner]Time
 
 	judged, live census
-	marks        marks
 	shelf
 }
 
@@ -49,7 +50,6 @@ func NewIndex(archive Archive, cachedEdges int, undirected bool) *Index {
 		recalled:   map[Owner]Time{},
 		judged:     newCensus(),
 		live:       newCensus(),
-		marks:      marks{spans: map[Seq]span{}},
 		shelf:      shelf{archive: archive, budget: cachedEdges, unsaved: map[*chunk]struct{}{}},
 	}
 }

@@ -149,8 +149,8 @@ func TestALostChunkIsReported(t *testing.T) {
 
 func TestAVerdictShowsOnlyAfterItsDecision(t *testing.T) {
 	ix := namedIndex(nil, 0)
-	ix.Drop(7, 100)
-	ix.Restore(7, 200)
+	ix.Marks.Set(7, true, 100)
+	ix.Marks.Set(7, false, 200)
 	for at, hidden := range map[Time]bool{100: false, 101: true, 200: true, 201: false} {
 		require.Equal(t, hidden, ix.Live().Hides(7, at), "at %d", at)
 	}

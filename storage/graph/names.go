@@ -32,7 +32,10 @@ func (n *Names) Add(node Node) NodeID {
 		n.kinds[node.Type] = kind
 	}
 	id := NodeID(len(n.nodes))
-	n.ids[node.Name] = id
+	// An erased node keeps its number, and has no name.
+	if node.Name != "" {
+		n.ids[node.Name] = id
+	}
 	n.nodes = append(n.nodes, namedNode{node.Name, xxhash.Sum64String(node.Name), kind})
 	return id
 }

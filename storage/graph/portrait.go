@@ -12,8 +12,7 @@ type Feature struct {
 // their own cells, and higher ones are hashed in with random signs.
 type Portrait [32]float32
 
-// NewPortrait returns the summary of a node's features that the link model sees.
-func NewPortrait(features []Feature) *Portrait {
+func newPortrait(features []Feature) *Portrait {
 	var sums [len(Portrait{})]float64
 	for _, f := range features {
 		cell, sign := uint64(f.Index), 1.0
@@ -52,8 +51,12 @@ func (p *Portrait) Fill(dst []float32) {
 	}
 }
 
-// Describe gives a node, which need not be known yet, its portrait in this view.
-func (v View) Describe(name string, p *Portrait) { v.census.portraits[name] = p }
+// Describe gives a node, which need not be known yet, the portrait of any features in a description.
+func (v View) Describe(d *Description) {
+	if d.Features != nil {
+		v.census.portraits[d.Node] = newPortrait(d.Features)
+	}
+}
 
 // Portrait returns the node's portrait, or nil. A node with no event before t has
 // none, since having one would give away that it is about to appear.

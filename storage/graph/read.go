@@ -90,10 +90,10 @@ func (p *Past) Len() int {
 // dropped or that copy the one before. To bound its cost it gives up after about
 // eight of those for each wanted. The caller must not change the events.
 func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
-	marks, patience, last := &p.index.marks, 8*n, &noEdge
+	marks, patience, last := &p.index.Marks, 8*n, &noEdge
 	for run, c := p.run, p.whole; ; c-- {
 		for i := len(run) - 1; i >= 0 && n > 0 && patience >= 0; i-- {
-			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || marks.hides(e.Seq, p.asOf) {
+			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || marks.Hides(e.Seq, p.asOf) {
 				patience--
 			} else {
 				dst, last, n = append(dst, e), e, n-1

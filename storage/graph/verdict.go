@@ -5,6 +5,7 @@ package graph
 type Verdict uint8
 
 // The verdicts. Add and Withdraw are about inferred pairs; the rest, events.
+// A decision that is Unjudged holds the place of one about an erased node.
 const (
 	Unjudged Verdict = iota
 	Keep
@@ -12,14 +13,15 @@ const (
 	Drop
 	Add
 	Withdraw
+	Delete
 )
 
 func (v Verdict) String() string {
-	return [...]string{"unjudged", "keep", "hold", "drop", "add", "withdraw"}[v]
+	return [...]string{"unjudged", "keep", "hold", "drop", "add", "withdraw", "delete"}[v]
 }
 
 // OnEvent reports whether the verdict is about an observed event.
-func (v Verdict) OnEvent() bool { return v == Keep || v == Hold || v == Drop }
+func (v Verdict) OnEvent() bool { return v != Unjudged && v != Add && v != Withdraw }
 
 // Reason says why a verdict was given. The values are stored on disk.
 type Reason uint8
@@ -40,6 +42,9 @@ const (
 	Expired
 	Observed
 	SelfLoop
+	UserKept
+	UserDropped
+	Deleted
 )
 
 var reasons = [...]string{
@@ -57,6 +62,9 @@ var reasons = [...]string{
 	Expired:          "no longer likely",
 	Observed:         "the pair has now been observed",
 	SelfLoop:         "a node's link to itself is not judged",
+	UserKept:         "kept by a user's feedback",
+	UserDropped:      "dropped by a user's feedback",
+	Deleted:          "deleted by a later record",
 }
 
 func (r Reason) String() string { return reasons[r] }
@@ -67,22 +75,33 @@ type Decision struct {
 	Event Seq
 	Pair
 	// Time is the event's time, or when the pair was inferred.
-	Time    Time
-	Verdict Verdict
-	Reason  Reason
+	Time Time
+	// Verdict replaces Was.
+	Verdict, Was Verdict
+	Reason       Reason
 	// Noise is the probability that the event is not real.
 	Noise float32
 	// Revision counts the event's verdicts from 1. The highest stands.
-	Revision uint8
+	Revision uint32
 	// Cause is the log record whose turn it was, and Decided the stream's clock then.
 	Cause   Seq
 	Decided Time
 }
 
 // ChangesCleanGraph reports whether the decision alters its pair's place in the clean graph.
-func (d *Decision) ChangesCleanGraph() bool { return d.Verdict != Hold && d.Verdict != Drop }
+func (d *Decision) ChangesCleanGraph() bool {
+	return d.Verdict == Add || d.Verdict == Withdraw || d.Verdict == Keep || d.Was == Keep
+}
 
-// ChangesWalks reports whether the decision is about an event that has just arrived, been dropped or been restored.
+// ChangesWalks reports whether the decision is about an event that has just arrived, or that walks stop or start seeing.
 func (d *Decision) ChangesWalks() bool {
-	return d.Verdict.OnEvent() && (d.Revision == 1 || d.Verdict == Drop || d.Reason == Restored)
+	return d.Verdict.OnEvent() && (d.Was == Unjudged || d.Verdict == Drop || d.Verdict == Delete || d.Was == Drop)
+}
+
+// Feedback is a user's own verdict on a pair: on its events at one time or, if
+// that is Never, on all that it has and will have.
+type Feedback struct {
+	Pair
+	Time    Time
+	Verdict Verdict
 }

@@ -48,7 +48,7 @@ func Links(ctx context.Context, r *stream.Replay, options Options) (Report, erro
 	first := sort.Search(r.Len(), func(i int) bool { return r.Event(i).Time > testAfter })
 	var tested []int
 	for i := first; i < r.Len(); i++ {
-		if options.Only == nil || options.Only(i) {
+		if r.IsEvent(i) && (options.Only == nil || options.Only(i)) {
 			tested = append(tested, i)
 		}
 	}

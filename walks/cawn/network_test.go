@@ -20,7 +20,7 @@ func somePair(shape Shape) [2]*walks.Set {
 	for v := range nodes {
 		name := fmt.Sprint(v)
 		ix.Names.Add(graph.Node{Name: name})
-		ix.Live().Describe(name, graph.NewPortrait([]graph.Feature{{Index: uint32(v), Value: 2}}))
+		ix.Live().Describe(&graph.Description{Node: name, Features: []graph.Feature{{Index: uint32(v), Value: 2}}})
 	}
 	for i := range 24 {
 		details := graph.Details{Weight: new(rng.NormFloat64()), Type: fmt.Sprint(i % 3)}

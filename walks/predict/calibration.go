@@ -23,7 +23,7 @@ type Probe struct {
 	Occurred bool
 }
 
-const probesKept = 3000
+const probesKept = 2000
 
 // probe asks for a recently active node's links as of Horizon events ago, sees
 // which have come about since, and refits the calibration.

@@ -19,7 +19,7 @@ const (
 	fromActive   = 64
 	fromPopular  = 96
 
-	candidateLimit = fromPartners + 2*fromNearby + fromActive + fromPopular + MaxK
+	candidateLimit = fromPartners + 2*fromNearby + fromActive + fromPopular + 2*MaxK
 )
 
 // candidates gathers the nodes worth scoring for one source.

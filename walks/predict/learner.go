@@ -2,20 +2,11 @@ package predict
 
 import (
 	"math"
-	"os"
-	"strconv"
 
 	"corvid/internal/nn"
 	"corvid/internal/parallel"
 	"corvid/storage/graph"
 )
-
-func knob(name string, v float64) float64 {
-	if x, err := strconv.ParseFloat(os.Getenv("K_"+name), 64); err == nil {
-		return x
-	}
-	return v
-}
 
 // course is how often one kind of work is due: densely while the model is
 // young, then ever more rarely, down to a floor.
@@ -35,13 +26,13 @@ func (c course) isDue(owed *float64, events int) bool {
 
 // Rates are in batches, trials and probes for each event.
 var (
-	historyCourse = course{peak: knob("HP", 1.0) / historyBatch, young: knob("HY", 20000), floor: 1.0 / 32 / historyBatch}
-	walksCourse   = course{peak: knob("WP", 0.125) / walksBatch, young: knob("WY", 20000), floor: 1.0 / 512 / walksBatch}
-	trialCourse   = course{peak: 1.0 / 8, young: knob("TY", 1000), floor: 1.0 / 2048}
+	historyCourse = course{peak: 1.0 / historyBatch, young: 20000, floor: 1.0 / 32 / historyBatch}
+	walksCourse   = course{peak: 0.125 / walksBatch, young: 20000, floor: 1.0 / 512 / walksBatch}
+	trialCourse   = course{peak: 1.0 / 12, young: 2400, floor: 1.0 / 2048}
 	probeCourse   = course{peak: 1.0 / 16, young: 2000, floor: 1.0 / 2048}
 
-	historyAdam = nn.Adam{Rate: float32(knob("HR", 2e-3)), Decay: float32(knob("HD", 0.05)), Memory: 200}
-	walksAdam   = nn.Adam{Rate: float32(knob("WR", 2e-3)), Decay: float32(knob("WD", 0.02)), Memory: 100}
+	historyAdam = nn.Adam{Rate: 2e-3, Decay: 0.05, Memory: 200}
+	walksAdam   = nn.Adam{Rate: 2e-3, Decay: 0.02, Memory: 100}
 )
 
 const (
@@ -127,7 +118,7 @@ func (l *Learner) Revise(view graph.View, progress func(done, rounds int) error)
 	if l.Seen < firstLesson {
 		return nil
 	}
-	rounds := int(knob("REV", 1) * float64(min(l.Seen, replayDepth/3)) / 64)
+	rounds := min(l.Seen, replayDepth/3) / 64
 	for round := range rounds {
 		rate := float32(1+math.Cos(math.Pi*float64(round)/float64(rounds))) / 2
 		for i := 0; i < 3 && l.model.Settings.UseHistory; i++ {
@@ -205,7 +196,7 @@ func (l *lane) pick(firstTime bool) (graph.Pair, graph.Time, bool) {
 	}
 	for try := range tries {
 		back := l.rng.Float64()
-		e := stream.At(n - 1 - int(math.Pow(back, lean)*float64(min(n, replayDepth))))
+		e := stream.At(n - 1 - int(back*math.Sqrt(back)*float64(min(n, replayDepth))))
 		if l.view.Hides(e.Seq, graph.Never) || firstTime && !e.First && try < tries-1 {
 			continue
 		}
@@ -216,5 +207,3 @@ func (l *lane) pick(firstTime bool) (graph.Pair, graph.Time, bool) {
 	}
 	return graph.Pair{}, 0, false
 }
-
-var lean = knob("LEAN", 1.5)

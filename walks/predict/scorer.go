@@ -35,6 +35,8 @@ type Query struct {
 	Time  graph.Time
 	K     int
 	Links Links
+	// Also hands in further candidates for new links, of which the first MaxK count.
+	Also []graph.NodeID
 }
 
 // Prediction is one likely link.
@@ -243,6 +245,9 @@ func (s *Scorer) gather(q Query) {
 	s.candidates.gather(&s.asker, q.Links, false, q.K)
 	if s.candidates.Len() == 0 && s.asker.past.Len() > 0 && !s.view.WasSource(q.Node, q.Time) {
 		s.candidates.gather(&s.asker, q.Links, true, q.K)
+	}
+	for i := 0; i < min(len(q.Also), MaxK) && q.Links != Repeat; i++ {
+		s.candidates.addNew(q.Also[i])
 	}
 	s.ranked = s.ranked[:0]
 	s.rows.Resize(s.candidates.Len(), pairCells)

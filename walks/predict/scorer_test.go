@@ -2,6 +2,7 @@ package predict
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -106,7 +107,7 @@ func TestALearnedModel(t *testing.T) {
 		}
 	})
 
-	t.Run("gives scores that are probabilities", func(t *testing.T) {
+	t.Run("gives scores within a factor of two of how often pairs then occur", func(t *testing.T) {
 		later := replay(generated(14000, 1), r.model, true)
 		s, stream := later.scorer(), later.view.Stream()
 		var expected, occurred [2][]float64
@@ -119,7 +120,7 @@ func TestALearnedModel(t *testing.T) {
 			}
 		}
 		for band := range expected {
-			require.InDelta(t, stat.Mean(occurred[band], nil), stat.Mean(expected[band], nil), 0.07)
+			require.InDelta(t, 0, math.Log2(stat.Mean(occurred[band], nil)/stat.Mean(expected[band], nil)), 1)
 		}
 	})
 
@@ -141,6 +142,19 @@ func TestALearnedModel(t *testing.T) {
 		require.InDelta(t, want.MRR, got.MRR, 0.02)
 		require.InDelta(t, want.APRandom, got.APRandom, 0.02)
 	})
+}
+
+func TestCalibrationFindsTheCurveThatMadeTheOutcomes(t *testing.T) {
+	rng, truth, fitted := rand.New(rand.NewPCG(1, 1)), Calibration{Slope: 0.6, Shift: 3}, small("history").Calibration
+	probes := make([]Probe, 20_000)
+	for i := range probes {
+		logit := -8 + 3*rng.NormFloat64()
+		probes[i] = Probe{float32(logit), rng.Float64() < truth.probability(logit)}
+	}
+	for range 30 {
+		fitted.improve(probes)
+	}
+	require.InEpsilonSlice(t, []float64{truth.Slope, truth.Shift}, []float64{fitted.Slope, fitted.Shift}, 0.05)
 }
 
 // Here only the type of a node's last event says whether it writes to its left or its right next.

@@ -132,9 +132,9 @@ func (l *Learner) try(view graph.View, e *graph.Edge) {
 	if l.Frozen {
 		return
 	}
-	// The model takes over with a lead of one standard error, and gives way only when two behind.
+	// The model takes over once it leads, and gives way only when two standard errors behind.
 	lead, standardError, enough := leadOverRecency(l.Trials)
-	if enough && lead > standardError {
+	if enough && lead > 0 {
 		l.model.Trusted = true
 	} else if enough && lead < -2*standardError {
 		l.model.Trusted = false

@@ -1,4 +1,4 @@
-package netrl
+package dqn
 
 import (
 	"math"
@@ -8,7 +8,7 @@ import (
 
 // Transition is one remembered step.
 type Transition struct {
-	// Key is equal for steps along the same edge.
+	// Key is equal for steps that are the same in substance.
 	Key uint64
 	// Input is the state and the action. Next holds one such row for each action that followed.
 	Input, Next []float32

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"corvid/stream"
+)
+
+type nodeQuery struct {
+	Node string `query:"node" required:"true" example:"ann" doc:"A typed node is written type:id"`
+}
+
+type similarQuery struct {
+	Node string `query:"node" required:"true" example:"ann"`
+	K    int    `query:"k" default:"10" minimum:"1" maximum:"100"`
+}
+
+type similar struct {
+	Node    string             `json:"node"`
+	Similar []stream.Neighbour `json:"similar" nullable:"false"`
+}
+
+type membersQuery struct {
+	Community int `query:"community" required:"true" minimum:"0"`
+	Cursor    int `query:"cursor" minimum:"0" doc:"The next of the last page"`
+	Limit     int `query:"limit" default:"1000" minimum:"1" maximum:"100000"`
+}
+
+type eraseQuery struct {
+	Nodes []string `query:"node,explode" required:"true" maxItems:"1000" doc:"Repeat it to erase several nodes for the cost of one"`
+}
+
+type erased struct {
+	Erased int `json:"erased" doc:"How many ids were given, known or not"`
+}
+
+func (r routes) addNodes() {
+	huma.Register(r.api, operation(http.MethodGet, "/v1/nodes", "node", "A node's vector, community and label"), r.profile)
+	huma.Register(r.api, operation(http.MethodGet, "/v1/similar", "similar", "The nodes nearest to one in the embedding"), r.similar)
+	huma.Register(r.api, operation(http.MethodGet, "/v1/communities", "members", "One page of a community's members"), r.members)
+	huma.Register(r.api, operation(http.MethodDelete, "/v1/nodes", "erase", "Erase nodes for good"), r.erase)
+}
+
+func noSuchNode(node string) error {
+	return huma.Error404NotFound(fmt.Sprintf("node %q has had no event, label or features; a typed node is written type:id", node))
+}
+
+func (r routes) profile(_ context.Context, in *nodeQuery) (*answer[stream.Profile], error) {
+	profile, err := r.service.Profile(in.Node)
+	if errors.Is(err, stream.ErrNoSuchNode) {
+		return nil, noSuchNode(in.Node)
+	}
+	return reply(profile, err)
+}
+
+func (r routes) similar(_ context.Context, in *similarQuery) (*answer[similar], error) {
+	nearest, err := r.service.Similar(in.Node, in.K)
+	if errors.Is(err, stream.ErrNoSuchNode) {
+		return nil, noSuchNode(in.Node)
+	}
+	return reply(similar{in.Node, nearest}, err)
+}
+
+func (r routes) members(_ context.Context, in *membersQuery) (*answer[stream.Members], error) {
+	members := r.service.Members(in.Community, in.Cursor, in.Limit)
+	if members.Size == 0 {
+		return nil, huma.Error404NotFound(fmt.Sprintf("there is no community %d; /v1/nodes gives a node's", in.Community))
+	}
+	return reply(members, nil)
+}
+
+func (r routes) erase(ctx context.Context, in *eraseQuery) (*answer[erased], error) {
+	if slices.Contains(in.Nodes, "") {
+		return nil, huma.Error422UnprocessableEntity("node is empty; give an id")
+	}
+	return reply(erased{len(in.Nodes)}, r.service.Erase(ctx, in.Nodes))
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"corvid/storage/graph"
+	"corvid/stream"
+	"corvid/walks/predict"
+)
+
+// candidateFeedback ranks first-time links with and without a fresh survey's nearest nodes and fellow members among the candidates.
+func candidateFeedback(ctx context.Context, s *sheet) error {
+	sets := []string{"uci", "wikipedia", "bitcoin-otc"}
+	rows := make([][]float64, len(sets))
+	err := inParallel(len(sets), func(i int) error {
+		events, err := readEvents(sets[i])
+		if err != nil {
+			return err
+		}
+		return withReplay(withInputs("reach,history"), events, func(r *stream.Replay) (err error) {
+			rows[i], err = rankWithSurveys(ctx, r)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	s.header("First-time MRR@10", "Default", "With embedding candidates", "With community candidates")
+	for i, set := range sets {
+		s.row(cells([]any{set}, rows[i])...)
+	}
+	s.row(append([]any{"Mean"}, meanOfColumns(rows)...)...)
+	return nil
+}
+
+func rankWithSurveys(ctx context.Context, r *stream.Replay) ([]float64, error) {
+	const surveys, queriesEach, extra = 6, 300, 50
+	isFirst, sums, count := firstTimes(r), make([]float64, 3), 0.0
+	for part := range surveys {
+		from := r.Len() * (70 + 5*part) / 100
+		if err := r.Advance(ctx, r.Event(from).Time); err != nil {
+			return nil, err
+		}
+		if err := r.Survey(ctx); err != nil {
+			return nil, err
+		}
+		for i, asked := from, 0; i < from+r.Len()/20 && asked < queriesEach; i++ {
+			e := r.Event(i)
+			profile, err := r.Profile(e.Src.Name)
+			if !isFirst(i) || err != nil {
+				continue
+			}
+			similar, _ := r.Similar(e.Src.Name, 2*extra)
+			var more [3][]string
+			for _, n := range similar {
+				more[1] = append(more[1], n.Node)
+			}
+			if profile.Community != nil {
+				members := r.Members(*profile.Community, 0, 1<<30).Nodes
+				more[2] = members[max(0, len(members)-2*extra):]
+			}
+			err = r.Ask(ctx, 1, func(int) graph.Time { return e.Time }, func(reader stream.Reader, _ int) {
+				for variant, names := range more {
+					sums[variant] += reciprocalRank(reader, e, names)
+				}
+			})
+			if asked, count = asked+1, count+1; err != nil {
+				return nil, err
+			}
+		}
+	}
+	return []float64{sums[0] / count, sums[1] / count, sums[2] / count}, nil
+}
+
+func reciprocalRank(reader stream.Reader, e *graph.Event, more []string) float64 {
+	q := predict.Query{Node: reader.ID(e.Src.Name, e.Time), Time: e.Time, K: 10, Links: predict.New}
+	for _, name := range more {
+		q.Also = append(q.Also, reader.ID(name, e.Time))
+	}
+	list, _ := reader.Scorer.Predict(q)
+	if at := slices.IndexFunc(list, func(p predict.Prediction) bool { return p.Node == reader.ID(e.Dst.Name, e.Time) }); at >= 0 {
+		return 1 / float64(at+1)
+	}
+	return 0
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"corvid/denoise/gcn"
+	"corvid/denoise/neuralsparse"
+	"corvid/denoise/static"
+	"corvid/ingest"
+	"corvid/internal/linalg"
+	"corvid/internal/metrics"
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+)
+
+// readGraph reads edges with all the labels, and any features.
+func readGraph(set, file string) (*graph.Static, error) {
+	edges, edgesErr := readItems(dataPath(set, file+".csv.gz"), (*ingest.Parser).Events)
+	labels, labelsErr := readItems(dataPath(set, "labels.csv"), (*ingest.Parser).Labels)
+	features, err := readItems(dataPath(set, "features.csv.gz"), (*ingest.Parser).Features)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	var b graph.StaticBuilder
+	for _, e := range edges {
+		b.Link(b.Node(e.Event.Src.Name), b.Node(e.Event.Dst.Name), 1)
+	}
+	for _, item := range append(labels, features...) {
+		b.Describe(*item.Description)
+	}
+	return b.Build(), errors.Join(edgesErr, labelsErr, err)
+}
+
+// task is a graph that shows a tenth of its labels, with the rest kept for testing.
+type task struct {
+	*graph.Static
+	truth []int
+}
+
+func newTask(g *graph.Static, seed uint64) task {
+	shown := *g
+	shown.Labels = slices.Clone(g.Labels)
+	for _, v := range rand.New(rand.NewPCG(seed, 0)).Perm(g.Len())[g.Len()/10:] {
+		shown.Labels[v] = graph.Unlabelled
+	}
+	return task{&shown, g.Labels}
+}
+
+func (t task) score(beliefs nn.Matrix) float64 {
+	var truth, guesses []int
+	for v, label := range t.truth {
+		if label != graph.Unlabelled && t.Labels[v] == graph.Unlabelled {
+			truth, guesses = append(truth, label), append(guesses, nn.Argmax(beliefs.Row(v)))
+		}
+	}
+	return metrics.MacroF1(truth, guesses)
+}
+
+func (t task) f1(links *linalg.Sparse) float64 {
+	return t.score(gcn.Fit(t.Static, links, t.Labels, 1).Beliefs)
+}
+
+func (t task) denoised(ctx context.Context, options static.Options) (*linalg.Sparse, error) {
+	result, err := static.Denoise(ctx, t.Static, options)
+	if err != nil {
+		return nil, err
+	}
+	return static.Changed(t.Links, result.Dropped, result.Added), nil
+}
+
+// shape gives the degrees' median, 90th percentile and maximum, and the mean clustering coefficient.
+func shape(links *linalg.Sparse) string {
+	degrees, clustering := make([]float64, links.Rows()), make([]float64, links.Rows())
+	for u := range degrees {
+		degrees[u] = float64(len(links.Row(u)))
+		for _, c := range links.Row(u) {
+			_, shared := links.Overlap(u, int(c.Col))
+			clustering[u] += float64(shared) / max(1, degrees[u]*(degrees[u]-1))
+		}
+	}
+	slices.Sort(degrees)
+	return fmt.Sprintf("%.0f, %.0f, %.0f; %.2f", degrees[len(degrees)/2], degrees[len(degrees)*9/10], slices.Max(degrees), stat.Mean(clustering, nil))
+}
+
+var noisyGraphs = [][2]string{{"cora", "edges"}, {"cora", "edges.noise40"}, {"citeseer", "edges"}, {"citeseer", "edges.noise40"}}
+
+func graphAblation(ctx context.Context, s *sheet) error {
+	s.header(slices.Concat([]string{"Graph", "As given"}, judgeNames, []string{"Shape before", "After"})...)
+	var rows [][]float64
+	for _, source := range noisyGraphs {
+		g, err := readGraph(source[0], source[1])
+		if err != nil {
+			return err
+		}
+		t, row, results := newTask(g, 0), make([]float64, 1+len(judges)), make([]*linalg.Sparse, len(judges))
+		row[0] = t.f1(g.Links.Pattern())
+		err = inParallel(len(judges), func(i int) (err error) {
+			if results[i], err = t.denoised(ctx, static.Options{Judge: judges[i]}); err == nil {
+				row[1+i] = t.f1(results[i])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		s.row(append(cells([]any{source[0] + " " + source[1]}, row), shape(g.Links), shape(results[len(judges)-1]))...)
+		rows = append(rows, row)
+	}
+	s.row(slices.Concat([]any{"Mean"}, meanOfColumns(rows), []any{"", ""})...)
+	return nil
+}
+
+func sparsification(ctx context.Context, s *sheet) error {
+	const splits, k = 4, 3
+	g, err := readGraph("cora", "edges.noise40")
+	if err != nil {
+		return err
+	}
+	rows := make([][]float64, splits)
+	err = inParallel(splits, func(split int) error {
+		t := newTask(g, uint64(split))
+		result, err := neuralsparse.Sparsify(ctx, t.Static, k, 0)
+		if err != nil {
+			return err
+		}
+		var all []static.Change
+		for u := range g.Len() {
+			for _, c := range g.Links.Row(u) {
+				if u < int(c.Col) {
+					all = append(all, static.Change{U: u, V: int(c.Col)})
+				}
+			}
+		}
+		kept := result.Kept()
+		dropped := len(all) - len(kept.Cells)/2
+		rand.New(rand.NewPCG(uint64(split), 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		rows[split] = []float64{t.f1(g.Links.Pattern()), t.f1(static.Changed(g.Links, all[:dropped], nil)), t.f1(kept), float64(dropped) / float64(len(all))}
+		return nil
+	})
+	if err == nil {
+		s.header("Plain GCN", "As many dropped at random", "NeuralSparse", "Share of edges dropped")
+		s.row(meanOfColumns(rows)...)
+	}
+	return err
+}

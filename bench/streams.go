@@ -1,0 +1,195 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"corvid/denoise/netrl"
+	"corvid/ingest"
+	"corvid/internal/metrics"
+	"corvid/storage/graph"
+	"corvid/stream"
+	"corvid/stream/evaluate"
+	"corvid/walks/predict"
+)
+
+var (
+	judges     = []netrl.Judge{netrl.Threshold, netrl.NoDelayed, netrl.NoDiversity, netrl.FullAgent}
+	judgeNames = []string{"Threshold", "No delayed reward", "No diversified replay", "Full agent"}
+)
+
+// denoiserAlone leaves the link model untrained, so that it costs nothing and infers no edges.
+func denoiserAlone(judge netrl.Judge) stream.Config {
+	config := stream.Config{Model: stream.ModelChoice{Freeze: true}}
+	config.Denoise.Judge = judge
+	return config
+}
+
+func catchNoise(ctx context.Context, events []ingest.Item, planting evaluate.Planting, judge netrl.Judge) (catch evaluate.Catch, err error) {
+	mixed, planted := evaluate.Plant(events, planting)
+	err = withReplay(denoiserAlone(judge), mixed, func(r *stream.Replay) (err error) {
+		catch, err = evaluate.Noise(ctx, r, mixed, planted)
+		return err
+	})
+	return catch, err
+}
+
+func meanOfColumns(rows [][]float64) (means []any) {
+	for column := range rows[0] {
+		var sum float64
+		for _, row := range rows {
+			sum += row[column]
+		}
+		means = append(means, fmt.Sprintf("%.4f", sum/float64(len(rows))))
+	}
+	return means
+}
+
+func cells(first []any, values []float64) []any {
+	for _, value := range values {
+		first = append(first, value)
+	}
+	return first
+}
+
+func streamAblation(ctx context.Context, s *sheet) error {
+	s.header(append([]string{"Stream", "Noise"}, judgeNames...)...)
+	var rows [][]float64
+	for _, set := range []string{"uci", "wikipedia", "workplace2015", "bitcoin-otc"} {
+		events, err := readEvents(set)
+		if err != nil {
+			return err
+		}
+		for _, kind := range evaluate.NoiseKinds {
+			row := make([]float64, len(judges))
+			err := inParallel(len(judges), func(i int) error {
+				catch, err := catchNoise(ctx, events, evaluate.Planting{Kind: kind, Share: 0.1}, judges[i])
+				row[i] = catch.F1
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			s.row(cells([]any{set, kind}, row)...)
+			rows = append(rows, row)
+		}
+	}
+	s.row(append([]any{"Mean", ""}, meanOfColumns(rows)...)...)
+	return nil
+}
+
+func lateOnset(ctx context.Context, s *sheet) error {
+	s.header("Stream", "Noise", "From the start", "From halfway")
+	for _, set := range []string{"uci", "wikipedia"} {
+		events, err := readEvents(set)
+		if err != nil {
+			return err
+		}
+		for _, kind := range evaluate.NoiseKinds {
+			var f1 [2]float64
+			err := inParallel(len(f1), func(i int) error {
+				catch, err := catchNoise(ctx, events, evaluate.Planting{Kind: kind, Share: 0.1, From: 0.5 * float64(i)}, netrl.FullAgent)
+				f1[i] = catch.F1
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			s.row(set, kind, f1[0], f1[1])
+		}
+	}
+	return nil
+}
+
+// benefitToLinks ranks real events, online, with dropped events taken out of the graph and left in it.
+func benefitToLinks(ctx context.Context, s *sheet) error {
+	s.header("Stream", "Added noise", "Without denoising", "With")
+	for _, set := range []string{"uci", "wikipedia"} {
+		events, err := readEvents(set)
+		if err != nil {
+			return err
+		}
+		for _, share := range []float64{0, 0.3} {
+			mixed, planted := evaluate.Plant(events, evaluate.Planting{Kind: evaluate.Random, Share: share})
+			var mrr [2]float64
+			err := inParallel(len(mrr), func(i int) error {
+				var config stream.Config
+				config.Denoise.Shadow = i == 0
+				return withReplay(config, mixed, func(r *stream.Replay) error {
+					report, err := evaluate.Links(ctx, r, evaluate.Options{Sample: 5000, Only: func(i int) bool { return !planted[i] }, Skip: predict.Skip{Own: true}})
+					mrr[i] = report.Quality.Find("all", "model").MRR
+					return err
+				})
+			})
+			if err != nil {
+				return err
+			}
+			s.row(set, fmt.Sprintf("%.0f%%", 100*share), fmt.Sprintf("%.4f", mrr[0]), fmt.Sprintf("%.4f", mrr[1]))
+		}
+	}
+	return nil
+}
+
+func pairOf(e *graph.Event) [2]string {
+	return [2]string{min(e.Src.Name, e.Dst.Name), max(e.Src.Name, e.Dst.Name)}
+}
+
+// copresence asks whether noise is higher for people who were only ever in one area than for those who spoke.
+func copresence(ctx context.Context, s *sheet) error {
+	contacts, err := readEvents("workplace2015")
+	if err != nil {
+		return err
+	}
+	events, err := readEvents("workplace2015-copresence")
+	if err != nil {
+		return err
+	}
+	spoke, noise, counts, dropped := map[[2]string]bool{}, map[[2]string]float64{}, map[[2]string]float64{}, 0
+	for i := range contacts {
+		spoke[pairOf(&contacts[i].Event)] = true
+	}
+	err = withReplay(denoiserAlone(netrl.FullAgent), events, func(r *stream.Replay) error {
+		outcome, err := r.Finish(ctx)
+		for i, d := range outcome.Events {
+			noise[pairOf(&events[i].Event)] += float64(d.Noise)
+			if counts[pairOf(&events[i].Event)]++; d.Verdict == graph.Drop {
+				dropped++
+			}
+		}
+		return err
+	})
+	var byNoise, byCount [2][]float64
+	for pair, count := range counts {
+		side := map[bool]int{true: 1}[spoke[pair]]
+		byNoise[side], byCount[side] = append(byNoise[side], noise[pair]/count), append(byCount[side], -count)
+	}
+	s.header("Pairs", "Face to face", "Events dropped", "AUC of mean `noise`", "AUC of the event count")
+	s.row(len(counts), len(byNoise[1]), dropped, metrics.AUC(byNoise[0], byNoise[1]), metrics.AUC(byCount[0], byCount[1]))
+	return err
+}
+
+func denoisingPace(ctx context.Context, s *sheet) error {
+	events, err := readEvents("mathoverflow")
+	if err != nil {
+		return err
+	}
+	var microseconds []float64
+	err = withReplay(denoiserAlone(netrl.FullAgent), events, func(r *stream.Replay) error {
+		for tenth := 1; tenth <= 10; tenth++ {
+			start := time.Now()
+			if err := r.Advance(ctx, r.Event(tenth*r.Len()/10-1).Time+1); err != nil {
+				return err
+			}
+			microseconds = append(microseconds, float64(time.Since(start).Microseconds())/float64(r.Len()/10))
+		}
+		return nil
+	})
+	if err == nil {
+		s.header("Second tenth", "Last tenth", "Whole stream")
+		s.row(fmt.Sprintf("%.0f µs", microseconds[1]), fmt.Sprintf("%.0f µs", microseconds[9]), fmt.Sprintf("%.0f µs", stat.Mean(microseconds, nil)))
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"corvid/denoise/gcn"
+	"corvid/denoise/static"
+	"corvid/ingest"
+	"corvid/internal/linalg"
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+	"corvid/stream"
+)
+
+type classifyCommand struct {
+	Edges string `arg:"" help:"A file of events or, with no time column, a static graph; - is standard input."`
+	replayFlags
+	methodFlags
+}
+
+func (*classifyCommand) Help() string {
+	return "Denoises the graph, trains a GCN on the labels, and prints every node's likeliest one. A node that was given a label keeps it.\n\n" +
+		"Example:\n\n  corvid classify edges.csv --labels labels.csv --features features.csv"
+}
+
+func (c *classifyCommand) Run(in *invocation) error {
+	data, err := c.streamOrGraph(in, c.Edges)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(data.nodes, func(item ingest.Item) bool { return item.Description.Label != "" }) {
+		return errors.New("there are no labels to learn from; give some nodes' with --labels")
+	}
+	g, beliefs, err := c.believe(in, data)
+	if err != nil {
+		return err
+	}
+	out := in.table("node", "label", "probability")
+	for v, name := range g.Names {
+		class := nn.Argmax(beliefs.Row(v))
+		out.row(name, g.Classes[class], beliefs.Row(v)[class])
+	}
+	return out.close()
+}
+
+func (c *classifyCommand) believe(in *invocation, data input) (g *graph.Static, beliefs nn.Matrix, err error) {
+	if !data.static && !c.sparsifies() {
+		err = c.replay(in, data, true, func(r *stream.Replay) (err error) {
+			if _, err = r.Finish(in); err == nil {
+				g = r.CleanGraph(r.Nodes())
+				beliefs, err = gcn.Classify(in, g, g.Links.Pattern(), in.seed)
+			}
+			return err
+		})
+		return g, beliefs, err
+	}
+	if g, _, err = data.whole(); err != nil {
+		return nil, beliefs, err
+	}
+	links, err := c.denoised(in, g)
+	if err == nil {
+		beliefs, err = gcn.Classify(in, g, links, in.seed)
+	}
+	return g, beliefs, err
+}
+
+func (c *classifyCommand) denoised(in *invocation, g *graph.Static) (*linalg.Sparse, error) {
+	if c.sparsifies() {
+		result, err := c.sparsify(in, g)
+		if err != nil {
+			return nil, err
+		}
+		return result.Kept(), nil
+	}
+	result, err := rebuild(in, g, c.Judge)
+	if err != nil {
+		return nil, err
+	}
+	return static.Changed(g.Links, result.Dropped, result.Added), nil
+}

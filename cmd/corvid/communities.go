@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"corvid/denoise/community"
+	"corvid/ingest"
+	"corvid/internal/metrics"
+	"corvid/storage/graph"
+)
+
+type communitiesCommand struct {
+	Edges  string          `arg:"" help:"A file of edges, whose times and directions are ignored; - is standard input."`
+	Labels string          `placeholder:"FILE" help:"Known groups, as node,label, to compare the result with. They do not affect it."`
+	Moves  community.Moves `enum:"dqn,greedy,none" default:"dqn" help:"What improves the first partition: dqn, or the ablations greedy and none."`
+	fileFlags
+}
+
+func (*communitiesCommand) Help() string {
+	return "Communities are numbered from the largest. Repeated rows, and a weight column, add weight.\n\n" +
+		"Example:\n\n  corvid communities edges.csv > communities.csv"
+}
+
+func (c *communitiesCommand) Run(in *invocation) error {
+	data, err := (&nodeFlags{Labels: c.Labels}).load(in, &c.fileFlags, c.edges, c.Edges)
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(data.edges, func(e ingest.Item) bool {
+		return e.Event.Weight != nil && (*e.Event.Weight < 1e-12 || *e.Event.Weight > 1e12)
+	}); at >= 0 {
+		return fmt.Errorf("%s:%d: the weight is %g, and communities need ones from 1e-12 to 1e12; pass --weight none to count rows instead",
+			c.Edges, data.edges[at].Line, *data.edges[at].Event.Weight)
+	}
+	g, _, err := (&input{edges: data.edges}).whole()
+	if err != nil {
+		return err
+	}
+	of, err := community.Split(in, g.Links, community.Options{Seed: in.seed, Moves: c.Moves})
+	if err != nil {
+		return err
+	}
+	out := in.table("node", "community")
+	for v, name := range g.Names {
+		out.row(name, of[v])
+	}
+	err = out.close()
+	q := community.Measure(g.Links, of)
+	fmt.Fprintf(in.stderr, "%d communities, modularity %.4f, modularity density %.2f\n", q.Communities, q.Modularity, q.Density)
+	if truth, found := labelled(data, of); len(truth) > 0 {
+		fmt.Fprintf(in.stderr, "on %d labelled nodes: accuracy %.4f, NMI %.4f, ARI %.4f\n", len(truth), metrics.Accuracy(truth, found), metrics.NMI(truth, found), metrics.ARI(truth, found))
+	}
+	return err
+}
+
+// labelled returns the class and the community of each node that has both.
+func labelled(data input, of []int) (truth, found []int) {
+	// Nodes are numbered by the edges first, so the two graphs agree on those.
+	g, _, _ := data.whole()
+	for v, c := range of {
+		if g.Labels[v] != graph.Unlabelled {
+			truth, found = append(truth, g.Labels[v]), append(found, c)
+		}
+	}
+	return truth, found
+}

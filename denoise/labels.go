@@ -1,0 +1,82 @@
+package denoise
+
+import (
+	"corvid/denoise/gcn"
+	"corvid/denoise/netrl"
+	"corvid/storage/graph"
+)
+
+// Labelling is what a GCN last made of the stream's recent graph. It turns on the agent's label rewards.
+type Labelling struct {
+	// Rows gives each node of that graph its row in Pass.
+	Rows map[graph.NodeID]int
+	// Pass has the gradients of the loss on HeldOut labels, which the GCN was not trained on.
+	Pass    gcn.Pass
+	HeldOut int
+	// Length is the stream's when it was fitted.
+	Length int
+}
+
+// Describe takes in a node's label or features.
+func (d *Denoiser) Describe(later graph.Description) {
+	description := d.Descriptions[later.Node]
+	description.Merge(later)
+	d.Descriptions[later.Node], d.labelled = description, d.labelled || later.Label != ""
+}
+
+// relabel refits the GCN now and then, on the kept pairs of a fixed number of events, so its cost does not grow with the graph.
+func (d *Denoiser) relabel() {
+	const window, soonest, latest = 8192, 1024, 32768
+	stream := d.view.Stream()
+	if !d.labelled || stream.Len()-d.labelling.Length < min(max(soonest, stream.Len()/4), latest) {
+		return
+	}
+	var b graph.StaticBuilder
+	rows := map[graph.NodeID]int{}
+	row := func(v graph.NodeID) int {
+		if _, seen := rows[v]; !seen {
+			description := d.Descriptions[d.view.Names().Name(v)]
+			description.Node = d.view.Names().Name(v)
+			rows[v] = b.Node(description.Node)
+			b.Describe(description)
+		}
+		return rows[v]
+	}
+	for _, e := range stream.AppendRange(nil, stream.Len()-window, stream.Len()) {
+		if u, v := row(e.Src), row(e.Dst); d.docket.verdictOf(e.Seq) == graph.Keep {
+			b.Link(u, v, 1)
+		}
+	}
+	g := b.Build()
+	if d.labelling = (Labelling{Length: stream.Len()}); !gcn.HasEnoughLabels(g) {
+		return
+	}
+	training, heldOut := gcn.HoldOut(g, 0)
+	network := gcn.Fit(g, g.Links.Pattern(), training, d.config.Seed)
+	network.Backward(heldOut)
+	gcn.Clamp(network.Beliefs, training)
+	d.labelling = Labelling{rows, network.Pass, gcn.Known(heldOut), stream.Len()}
+}
+
+func (l *Labelling) rowsOf(p graph.Pair) (u, v int, known bool) {
+	u, hasSrc := l.Rows[p.Src]
+	v, hasDst := l.Rows[p.Dst]
+	return u, v, hasSrc && hasDst
+}
+
+// worth is what an edge does for the GCN's loss on the held-out labels.
+func (l *Labelling) worth(p graph.Pair) float32 {
+	if u, v, known := l.rowsOf(p); known {
+		return l.Pass.Worth(u, v, l.HeldOut)
+	}
+	return 0
+}
+
+// withLabels adds to an option how its ends' labels agree.
+func (d *Denoiser) withLabels(at graph.NodeID, option netrl.Option) netrl.Option {
+	if u, v, known := d.labelling.rowsOf(graph.Pair{Src: at, Dst: option.To}); known {
+		option.Agreement = gcn.Agreement(d.labelling.Pass.Beliefs, u, v)
+		option.Evidence[optionCells-1] = 2 * option.Agreement
+	}
+	return option
+}

@@ -1,0 +1,57 @@
+package netrl
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"corvid/storage/graph"
+)
+
+// An option's evidence says which of these it is.
+const (
+	given = iota
+	decoy
+	absentButUseful
+	givenButUnlike
+	sorts
+)
+
+type toyWorld struct{ rng *rand.Rand }
+
+func (toyWorld) Embed(dst []float32, v graph.NodeID) { dst[0] = float32(v%3) / 3 }
+
+func option(sort int, to graph.NodeID) Option {
+	o := Option{To: to, Evidence: make([]float32, sorts), Given: sort == given || sort == givenButUnlike}
+	if o.Evidence[sort] = 1; sort == givenButUnlike {
+		o.Agreement = -1
+	}
+	return o
+}
+
+func (w toyWorld) Options(dst []Option, _ graph.NodeID) []Option {
+	sort := w.rng.IntN(sorts)
+	return append(dst, option(sort, graph.NodeID(w.rng.IntN(100)*sorts+sort)))
+}
+
+func preferences(judge Judge) (keeps [sorts]bool) {
+	world, agent := toyWorld{rand.New(rand.NewPCG(1, 1))}, New(Config{NodeCells: 1, EdgeCells: sorts, Beta: 0.3, Judge: judge}, 1)
+	for range 1500 {
+		for _, pick := range agent.Explore(world, 0, world.Options(nil, 0), 3, world.rng) {
+			if agent.Credit(pick, 0); pick.Dst != graph.NoNode && pick.Dst%sorts == absentButUseful {
+				agent.Credit(pick, 4)
+			}
+		}
+		agent.Learn(world.rng)
+	}
+	for sort := range keeps {
+		keeps[sort] = agent.Advantage(world, 0, option(sort, 5)) > 0
+	}
+	return keeps
+}
+
+func TestEachRewardSteersTheAgent(t *testing.T) {
+	require.Equal(t, [sorts]bool{given: true, absentButUseful: true}, preferences(FullAgent))
+	require.Equal(t, [sorts]bool{given: true}, preferences(NoDelayed))
+}

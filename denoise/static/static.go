@@ -1,0 +1,145 @@
+// Package static denoises a graph that has no times, with the NetRL agent.
+//
+// The agent practises on copies of the graph that have something held out: a
+// fold of the labels or, with none, some of the edges. After each round its
+// rebuilt graphs are scored on what was held out, which is also its delayed
+// reward. When the score stops rising, the best agent rebuilds the real graph.
+// If none beat the graph as given, that is returned unchanged.
+package static
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"corvid/denoise/gcn"
+	"corvid/denoise/netrl"
+	"corvid/internal/linalg"
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+)
+
+// Options are the settings of a run.
+type Options struct {
+	Seed  uint64
+	Judge netrl.Judge
+	// Near, if set, lists further candidates for each node, such as its nearest in an embedding.
+	Near [][]linalg.Cell
+	// Groups, if set, gives each node a community to stand in for its label when there are none.
+	Groups   []int
+	Progress func(task string, done, total int)
+}
+
+// Result is a denoised graph.
+type Result struct {
+	// Noise has the pattern of the given links, and each one's probability of being noise.
+	Noise          *linalg.Sparse
+	Dropped, Added []Change
+	// Before and After are the task's held-out score on the given graph and on the result.
+	Before, After float64
+}
+
+const (
+	// beta is low, since on a static graph an absent edge can be worth as much to the task as a given one.
+	beta = 0.15
+
+	mostRounds, patience = 8, 2
+	episodes, length     = 500, 4
+	// scoreReward is c, the delayed reward for each unit by which the task's score rises.
+	scoreReward = 2
+)
+
+// Denoise drops and adds edges.
+func Denoise(ctx context.Context, g *graph.Static, options Options) (Result, error) {
+	rng := rand.New(rand.NewPCG(options.Seed, 5))
+	links := g.Links.Pattern()
+	if len(links.Cells) == 0 {
+		return Result{Noise: links}, nil
+	}
+	e := newEvidence(newContent(g, rng), links, rng)
+	if options.Judge == netrl.Threshold {
+		return Result{Noise: e.noise, Dropped: likelyNoise(e.noise)}, nil
+	}
+	whole := world{evidence: e, offers: e.offers(options.Near), groups: options.Groups, rng: rng}
+	var trials []trial
+	if gcn.HasEnoughLabels(g) {
+		for fold := range gcn.Folds {
+			trials = append(trials, labelTrial(g, whole, fold, options.Seed))
+		}
+		whole.beliefs = believe(g, e, g.Labels, options.Seed)
+	} else {
+		trials = append(trials, linkTrial(g, e, rng))
+		trials[0].groups = options.Groups
+	}
+	return converge(ctx, &whole, trials, options)
+}
+
+func likelyNoise(noise *linalg.Sparse) (dropped []Change) {
+	for u := range noise.Rows() {
+		for _, c := range noise.Row(u) {
+			if u < int(c.Col) && c.Value >= 0.5 {
+				dropped = append(dropped, Change{U: u, V: int(c.Col), Noise: c.Value})
+			}
+		}
+	}
+	return dropped
+}
+
+func converge(ctx context.Context, whole *world, trials []trial, options Options) (Result, error) {
+	agent := netrl.New(netrl.Config{NodeCells: nodeCells, EdgeCells: optionCells, Beta: beta, Judge: options.Judge}, options.Seed)
+	result, given := Result{Noise: whole.noise}, make([]float64, len(trials))
+	for i, t := range trials {
+		given[i], _ = t.assess(t.links)
+		result.Before += given[i] / float64(len(trials))
+	}
+	result.After = result.Before
+	// The first round has had no delayed reward, so it does not count against patience.
+	for round, stale := 0, -1; round < mostRounds && stale < patience; round, stale = round+1, stale+1 {
+		var score float64
+		picks := practise(agent, trials, whole.rng)
+		for i, t := range trials {
+			if err := ctx.Err(); err != nil {
+				return result, err
+			}
+			dropped, added := t.rebuild(agent)
+			own, worth := t.assess(Changed(t.links, dropped, added))
+			score += own / float64(len(trials))
+			credit(agent, picks[i], worth, scoreReward*float32(own-given[i]))
+		}
+		if score > result.After {
+			result.After, stale = score, -1
+			result.Dropped, result.Added = whole.rebuild(agent)
+		}
+		if options.Progress != nil {
+			options.Progress("denoising", round+1, mostRounds)
+		}
+	}
+	for i := range result.Added {
+		result.Added[i].Noise = nn.Probability(whole.oddsOf(result.Added[i].U, result.Added[i].V, nil))
+	}
+	return result, nil
+}
+
+// practise runs one round of episodes, and returns each trial's picks.
+func practise(agent *netrl.Agent, trials []trial, rng *rand.Rand) [][]netrl.Pick {
+	picks := make([][]netrl.Pick, len(trials))
+	for episode := range episodes * gcn.Folds {
+		i := episode % len(trials)
+		at := graph.NodeID(rng.IntN(trials[i].links.Rows()))
+		picks[i] = append(picks[i], agent.Explore(trials[i].world, at, trials[i].Options(nil, at), length, rng)...)
+		if episode%2 == 0 {
+			agent.Learn(rng)
+		}
+	}
+	return picks
+}
+
+// credit pays every pick the rise in the task's score, and one that made an edge that edge's own worth too.
+func credit(agent *netrl.Agent, picks []netrl.Pick, worth func(u, v int) float32, rise float32) {
+	for _, pick := range picks {
+		if pick.Dst == graph.NoNode {
+			agent.Credit(pick, rise)
+		} else {
+			agent.Credit(pick, rise+worth(int(pick.Src), int(pick.Dst)))
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package static
+
+import (
+	"math/rand/v2"
+
+	"corvid/denoise/gcn"
+	"corvid/internal/linalg"
+	"corvid/internal/metrics"
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+)
+
+// trial is a world with something held out of it, on which a rebuilt graph can be scored.
+type trial struct {
+	*world
+	// assess returns the task's score on a graph, and what each pair is worth to it.
+	assess func(links *linalg.Sparse) (score float64, worth func(u, v int) float32)
+}
+
+// labelTrial scores a graph by a GCN, on a fold of labels that neither it nor the agent has seen.
+func labelTrial(g *graph.Static, base world, fold int, seed uint64) trial {
+	training, heldOut := gcn.HoldOut(g, fold)
+	base.beliefs = believe(g, base.evidence, training, seed)
+	return trial{&base, func(links *linalg.Sparse) (score float64, worth func(u, v int) float32) {
+		n := gcn.Fit(g, links, training, seed)
+		n.Backward(heldOut)
+		count := gcn.Known(heldOut)
+		for v, label := range heldOut {
+			if label != graph.Unlabelled {
+				// Sharpened probabilities follow accuracy closely, with far less noise.
+				sharp := append([]float32(nil), n.Layers[1].Received.Row(v)...)
+				nn.Blend(sharp, 4, sharp, 0)
+				nn.Softmax(sharp)
+				score += float64(sharp[label])
+			}
+		}
+		return score / float64(max(1, count)), func(u, v int) float32 { return n.Worth(u, v, count) }
+	}}
+}
+
+// believe predicts every node's label from the edges as far as they are trusted, and from similar nodes.
+func believe(g *graph.Static, e *evidence, labels []int, seed uint64) nn.Matrix {
+	const similarWeight, steps, spread = 0.1, 8, 0.6
+	var entries []linalg.Entry
+	for u := range g.Len() {
+		for _, c := range e.noise.Row(u) {
+			entries = graph.AppendLink(entries, u, int(c.Col), (1-c.Value)/2)
+		}
+		for _, c := range e.similar[u] {
+			entries = graph.AppendLink(entries, u, int(c.Col), similarWeight)
+		}
+	}
+	trusted := linalg.NewSparse(g.Len(), g.Len(), entries)
+	start := gcn.Fit(g, trusted, labels, seed).Beliefs
+	beliefs := start
+	// Two layers see two hops. Spreading the beliefs carries the known labels further.
+	for range steps {
+		next := trusted.Times(beliefs)
+		for v := range labels {
+			if weight := trusted.Sum(v); weight > 0 {
+				nn.Blend(next.Row(v), spread/weight, start.Row(v), 1-spread)
+			} else {
+				copy(next.Row(v), start.Row(v))
+			}
+		}
+		beliefs = next
+		gcn.Clamp(beliefs, labels)
+	}
+	return beliefs
+}
+
+// linkTrial hides a tenth of the edges, and scores a graph by how well its paths foresee them.
+func linkTrial(g *graph.Static, whole *evidence, rng *rand.Rand) trial {
+	// An absent pair is worth adding if it is as likely as not to be a real edge, of which a tenth are hidden.
+	const oneIn, reward, mostScored = 10, 2 * beta * 2 * 10, 3000
+	var hidden, absent []Change
+	for u := range g.Len() {
+		for _, c := range whole.links.Row(u) {
+			if u < int(c.Col) && rng.IntN(oneIn) == 0 {
+				hidden = append(hidden, Change{U: u, V: int(c.Col)})
+			}
+		}
+	}
+	for range 4 * min(mostScored, len(hidden)) {
+		if u, v, made := whole.decoy(rng); made {
+			absent = append(absent, Change{U: u, V: v})
+		}
+	}
+	e := newEvidence(whole.content, Changed(whole.links, hidden, nil), rng)
+	worth := func(u, v int) float32 {
+		if whole.links.Find(u, v) >= 0 && e.links.Find(u, v) < 0 {
+			return reward
+		}
+		return 0
+	}
+	rng.Shuffle(len(hidden), func(i, j int) { hidden[i], hidden[j] = hidden[j], hidden[i] })
+	return trial{&world{evidence: e, offers: e.offers(nil), rng: rng}, func(links *linalg.Sparse) (float64, func(u, v int) float32) {
+		if len(absent) == 0 {
+			return 0, worth
+		}
+		return metrics.AP(closeness(links, hidden[:min(mostScored, len(hidden))]), closeness(links, absent)), worth
+	}}
+}
+
+// closeness weighs the paths of up to three links between each pair.
+func closeness(links *linalg.Sparse, pairs []Change) []float64 {
+	scores, e := make([]float64, len(pairs)), evidence{links: links}
+	for i, p := range pairs {
+		_, common := links.Overlap(p.U, p.V)
+		_, flow := e.detours(p.U, p.V)
+		scores[i] = float64(min(1, links.Find(p.U, p.V)+1)+common) + float64(flow)
+	}
+	return scores
+}

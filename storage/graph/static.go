@@ -1,0 +1,147 @@
+package graph
+
+import (
+	"math"
+
+	"corvid/internal/linalg"
+)
+
+// Static is a graph with no time or direction, as whole-graph methods take it. Nodes are numbered from 0.
+type Static struct {
+	Names []string
+	// Links is symmetric, with no self-loops. A pair's weight is the sum of its rows'.
+	Links *linalg.Sparse
+	// Features has a row of length 1, or an empty one, for each node. It is nil if no node has any.
+	Features *linalg.Sparse
+	// Labels holds each node's place in Classes, or Unlabelled.
+	Labels  []int
+	Classes []string
+}
+
+// Unlabelled is the label of a node that has none.
+const Unlabelled = -1
+
+// Len returns the number of nodes.
+func (s *Static) Len() int { return len(s.Names) }
+
+// Description is what a user says of a node. An empty label or nil features leave those as they were.
+type Description struct {
+	Node     string
+	Label    string
+	Features []Feature
+}
+
+// Merge takes in a later description of the same node.
+func (d *Description) Merge(later Description) {
+	if d.Node = later.Node; later.Label != "" {
+		d.Label = later.Label
+	}
+	if later.Features != nil {
+		d.Features = later.Features
+	}
+}
+
+// StaticBuilder collects a graph, and numbers nodes as they first appear. The zero value is empty.
+type StaticBuilder struct {
+	numbers map[string]int
+	nodes   []Description
+	links   []linalg.Entry
+}
+
+// Node returns a node's number, adding the node if it is new.
+func (b *StaticBuilder) Node(name string) int {
+	number, known := b.numbers[name]
+	if !known {
+		if number = len(b.nodes); b.numbers == nil {
+			b.numbers = map[string]int{}
+		}
+		b.numbers[name], b.nodes = number, append(b.nodes, Description{Node: name})
+	}
+	return number
+}
+
+// Link adds weight to a pair of numbered nodes.
+func (b *StaticBuilder) Link(u, v int, weight float32) { b.links = AppendLink(b.links, u, v, weight) }
+
+// AppendLink appends both entries of a link, unless it is a self-loop.
+func AppendLink(entries []linalg.Entry, u, v int, weight float32) []linalg.Entry {
+	if u == v {
+		return entries
+	}
+	return append(entries,
+		linalg.Entry{Row: int32(u), Cell: linalg.Cell{Col: int32(v), Value: weight}},
+		linalg.Entry{Row: int32(v), Cell: linalg.Cell{Col: int32(u), Value: weight}})
+}
+
+// Describe gives a node a label or features, adding the node if it is new.
+func (b *StaticBuilder) Describe(d Description) {
+	number := b.Node(d.Node)
+	b.nodes[number].Merge(d)
+}
+
+// Build returns the graph.
+func (b *StaticBuilder) Build() *Static {
+	s := &Static{Links: linalg.NewSparse(len(b.nodes), len(b.nodes), b.links), Features: scaleFeatures(b.nodes)}
+	classes := map[string]int{"": Unlabelled}
+	for _, node := range b.nodes {
+		if _, known := classes[node.Label]; !known {
+			classes[node.Label], s.Classes = len(s.Classes), append(s.Classes, node.Label)
+		}
+		s.Names, s.Labels = append(s.Names, node.Node), append(s.Labels, classes[node.Label])
+	}
+	return s
+}
+
+// column sums up one feature.
+type column struct {
+	number              int32
+	count, sum, squares float64
+}
+
+// scaleFeatures puts features of any unit on one footing. One that most nodes
+// have, such as an age, is standardised. A rarer one, such as a word, is weighted by its rarity.
+func scaleFeatures(nodes []Description) *linalg.Sparse {
+	columns, described := map[uint32]*column{}, 0.0
+	var inOrder, common []*column
+	for _, node := range nodes {
+		described += min(1, float64(len(node.Features)))
+		for _, f := range node.Features {
+			c := columns[f.Index]
+			if c == nil {
+				c = &column{number: int32(len(inOrder))}
+				columns[f.Index], inOrder = c, append(inOrder, c)
+			}
+			c.count, c.sum, c.squares = c.count+1, c.sum+float64(f.Value), c.squares+float64(f.Value)*float64(f.Value)
+		}
+	}
+	if len(columns) == 0 {
+		return nil
+	}
+	mean, scale := make([]float64, len(inOrder)), make([]float64, len(inOrder))
+	for i, c := range inOrder {
+		scale[i] = (1 + math.Log(described/c.count)) / (math.Sqrt(c.squares/c.count) + 1e-30)
+		if 2*c.count > described {
+			mean[i], common = c.sum/described, append(common, c)
+			scale[i] = 1 / math.Sqrt(max(c.squares/described-mean[i]*mean[i], 1e-10*c.squares/described)+1e-60)
+		}
+	}
+	// Scaling a row to length 1 would lose the size of standardised features, but for a constant beside them.
+	features := &linalg.Sparse{Cols: len(inOrder) + min(1, len(common))}
+	var row []linalg.Cell
+	for _, node := range nodes {
+		row = row[:0]
+		for _, f := range node.Features {
+			i := columns[f.Index].number
+			row = append(row, linalg.Cell{Col: i, Value: float32(float64(f.Value) * scale[i])})
+		}
+		if len(row) > 0 && len(common) > 0 {
+			for _, c := range common {
+				row = append(row, linalg.Cell{Col: c.number, Value: float32(-mean[c.number] * scale[c.number])})
+			}
+			row = append(row, linalg.Cell{Col: int32(len(inOrder)), Value: 1})
+		}
+		features.AddRow(row)
+	}
+	features.NormaliseRows()
+	return features
+}
