@@ -4,9 +4,6 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
-    misspell:
-      locale: UK
-      ignore-rules: [color, marshaled, unauthorized, authorization, labels, center, finalize, summarize, analyze, initialize]
     # A package imports only those before it: storage/graph, storage, ingest, walks, denoise, stream, api.
     depguard:
       rules:

@@ -136,7 +136,7 @@ func (d *Denoiser) spray(decoy *claim, start, span graph.Time, targets graph.Pop
 	for range size - 1 {
 		target := targets.At(d.rng.IntN(targets.Len()))
 		p := d.written(graph.Pair{Src: decoy.sprayer, Dst: target})
-		if target != decoy.Src && target != decoy.Dst && !(strangersOnly && d.Ledger.established(p)) {
+		if target != decoy.Src && target != decoy.Dst && (!strangersOnly || !d.Ledger.established(p)) {
 			decoy.siblings = append(decoy.siblings, graph.Edge{Src: p.Src, Dst: p.Dst, Time: d.soonAfter(start, span)})
 		}
 	}

@@ -46,7 +46,20 @@ func open(file io.Reader) (r *bufio.Reader, start []byte, err error) {
 	if start, err = r.Peek(headerWindow); errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return r, bytes.Clone(start), err
+	// Spreadsheets on a Mac can still end lines with a bare carriage return.
+	if start = bytes.Clone(start); bytes.Contains(start, []byte("\r")) && !bytes.Contains(start, []byte("\n")) && !bytes.HasPrefix(start, parquetMagic) {
+		return bufio.NewReader(newlines{r}), bytes.ReplaceAll(start, []byte("\r"), []byte("\n")), err
+	}
+	return r, start, err
+}
+
+// newlines reads carriage returns as line feeds.
+type newlines struct{ io.Reader }
+
+func (r newlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // openTable opens Parquet, or text at the header with the required columns.
@@ -156,7 +169,7 @@ func (p *Parser) tableFile(r *bufio.Reader, start []byte) ([]Item, error) {
 		f.implyTypes()
 		return p.item(&f, fallback, t.style)
 	})
-	return items, errors.Join(err, unmappedDates)
+	return items, errors.Join(err, unmappedDates, p.checkNotDayNumbers(items, template.from[fieldTime]))
 }
 
 // template returns what all rows share: the constants, and where each field comes from.
@@ -187,4 +200,22 @@ func (t *table) checkNoDates(cells []string, mapped []int, timePlace string) err
 		}
 	}
 	return nil
+}
+
+// checkNotDayNumbers catches a spreadsheet's dates that were saved as its count of days, which would pass for seconds.
+func (p *Parser) checkNotDayNumbers(items []Item, column string) error {
+	const from1970, to2100 = 25569e9, 73051e9
+	inRange, likely := 0, strings.HasPrefix(column, "date")
+	for i := range items {
+		if t := items[i].Event.Time; items[i].Err != nil || items[i].TimeText == "" {
+			continue
+		} else if t < from1970 || t > to2100 {
+			return nil
+		}
+		inRange, likely = inRange+1, likely || items[i].Event.Time%1e9 != 0
+	}
+	if inRange == 0 || !likely || p.Unit != "s" || p.UnitIsSet {
+		return nil
+	}
+	return errors.New("its times could be a spreadsheet's day numbers; format the column as dates and save it again, or pass --time-unit s if they are seconds")
 }

@@ -56,14 +56,15 @@ func TestFormats(t *testing.T) {
 		"JSON with no times":       {Mapping{}, `{"source":"a","target":"b"}`, "a>b static"},
 		"Parquet":                  {Mapping{Src: "actor.id"}, parquetFile(t), "ann>9223372036854775809@1970-01-01T00:00:01.5Z [1 2.5]"},
 
-		"time first":              {Mapping{}, "1082040961 574 1362\n1082040962 1 2\n", "--time 1 --src 2 --dst 3"},
-		"a rating before a time":  {Mapping{}, "6,2,4,1289241911.72836\n", "--src 1 --dst 2 --time 4"},
-		"a weight or a time":      {Mapping{}, "1 2 5\n2 3 1\n", "cannot tell which is which"},
-		"names or a first edge":   {Mapping{}, "who,whom\nann,bob\n", "--src 1 --dst 2"},
-		"a time by another name":  {Mapping{}, "src,dst,created\na,b,2026-01-05\n", "--time created"},
-		"a column that is absent": {Mapping{Time: "when"}, "src,dst,time\na,b,1\n", `no column "when"`},
-		"Parquet cut short":       {Mapping{}, parquetFile(t)[:100], "Parquet"},
-		"a workbook":              {Mapping{}, "PK\x03\x04", "save the sheet as CSV"},
+		"time first":                  {Mapping{}, "1082040961 574 1362\n1082040962 1 2\n", "--time 1 --src 2 --dst 3"},
+		"a rating before a time":      {Mapping{}, "6,2,4,1289241911.72836\n", "--src 1 --dst 2 --time 4"},
+		"a weight or a time":          {Mapping{}, "1 2 5\n2 3 1\n", "cannot tell which is which"},
+		"names or a first edge":       {Mapping{}, "who,whom\nann,bob\n", "--src 1 --dst 2"},
+		"a time by another name":      {Mapping{}, "src,dst,created\na,b,2026-01-05\n", "--time created"},
+		"a column that is absent":     {Mapping{Time: "when"}, "src,dst,time\na,b,1\n", `no column "when"`},
+		"Parquet cut short":           {Mapping{}, parquetFile(t)[:100], "Parquet"},
+		"a spreadsheet's day numbers": {Mapping{}, "src,dst,time\na,b,46047.4166\n", "--time-unit s"},
+		"a workbook":                  {Mapping{}, "PK\x03\x04", "save the sheet as CSV"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := Parser{Mapping: c.Mapping}

@@ -3,7 +3,6 @@ package ingest
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -90,8 +89,6 @@ func (s sample) imply(m Mapping, konect []string, firstLine string) (Mapping, er
 	}
 	numeric := len(s) == 2 && decimal.MatchString(s[0][0]) && decimal.MatchString(s[1][0])
 	switch {
-	case strings.Contains(firstLine, "\r"):
-		return m, errors.New("its lines end in a bare carriage return; save it again as CSV UTF-8")
 	case m.Src != "" || m.Dst != "":
 		return m, fmt.Errorf("found no header with the columns that --src and --dst name; the file starts with %s", quote(firstLine))
 	case konect != nil && len(s) >= 2:

@@ -44,6 +44,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameEvents(t *testing.T) {
 		"gzip":                  gzipped(t, cleanFile),
 		"UTF-16":                utf16,
 		"mark and CRLF":         "\ufeff" + strings.ReplaceAll(cleanFile, "\n", "\r\n"),
+		"bare carriage returns": strings.ReplaceAll(cleanFile, "\n", "\r"),
 		"tabs":                  strings.ReplaceAll(cleanFile, ",", "\t"),
 		"semicolons":            "SRC;Dst;Time;Weight\nann;Zoë;25.01.2026 10:00;1,5\n007;ann;25.01.2026 10:30;2\n",
 		"a title, empty rows":   "Calls, January\n\n,,,\n" + strings.ReplaceAll(cleanFile, "\n", "\n,,,\n\n"),
@@ -59,15 +60,16 @@ func TestFilesAsPeopleSaveThemGiveTheSameEvents(t *testing.T) {
 
 func TestABadRowNamesItsLineAndCause(t *testing.T) {
 	for row, cause := range map[string]string{
-		"a,,1700000000":       `"dst" is missing`,
-		"a,b,":                `"time" is missing`,
-		"a,b,01/02/2026":      "--date-order",
-		"a,b,1700000000000":   "looks like milliseconds",
-		"a,b,1.7E+09":         "has been rounded",
-		"a,b,2026-02-30":      "not a date",
-		"a,b,c,1700000000":    "4 cells",
-		"a,Zo\xeb,1700000000": "UTF-8",
-		`a,b"c,1700000000`:    "quote",
+		"a,,1700000000":            `"dst" is missing`,
+		"a,b,":                     `"time" is missing`,
+		"a,b,01/02/2026":           "--date-order",
+		"a,b,1700000000000":        "looks like milliseconds",
+		"a,b,1.7E+09":              "has been rounded",
+		"a,1.23457E+15,1700000000": "would merge ids",
+		"a,b,2026-02-30":           "not a date",
+		"a,b,c,1700000000":         "4 cells",
+		"a,Zo\xeb,1700000000":      "UTF-8",
+		`a,b"c,1700000000`:         "quote",
 		"a," + strings.Repeat("b", MaxIDBytes+1) + ",1700000000": "the limit is",
 	} {
 		items, err := new(Parser).Events(strings.NewReader("title\nsrc,dst,time\na,b,1700000000\n" + row + "\nc,d,1700000001\n"))

@@ -64,11 +64,12 @@ func (p *Parser) Queries(file io.Reader) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.items(p, func(cells []string) (item Item, err error) {
+	items, err := t.items(p, func(cells []string) (item Item, err error) {
 		item.Event.Src.Name, item.TimeText = cells[columns[0]], cells[columns[1]]
 		item.Event.Time, err = p.parse(item.TimeText, t.style)
 		return item, errors.Join(checkNode(item.Event.Src.Name), err)
 	})
+	return items, errors.Join(err, p.checkNotDayNumbers(items, t.header[columns[1]]))
 }
 
 // Labels reads a table of node,label rows. An empty label is one that is not known.

@@ -22,6 +22,7 @@ const (
 )
 
 var (
+	roundedNumber  = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
 	decimalComma   = regexp.MustCompile(`^[-+]?\d+,\d+([eE][-+]?\d+)?$`)
 	maybeThousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
 )

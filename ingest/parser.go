@@ -120,6 +120,11 @@ func (p *Parser) item(f *fields, fallback graph.Time, style numberStyle) (item I
 	if e.Details, err = details(f, style); err != nil {
 		return item, err
 	}
+	for _, id := range [...]string{f.text[fieldSrc], f.text[fieldDst], e.ID} {
+		if style != jsonNumbers && strings.Contains(id, "E+") && roundedNumber.MatchString(id) {
+			return item, fmt.Errorf("id %s has been rounded, as spreadsheets do, which would merge ids; format the column as text and save again", quote(id))
+		}
+	}
 	if e.Src, e.Dst, err = ends(f, item.Op); err != nil {
 		return item, err
 	}

@@ -84,7 +84,7 @@ def write_records(client: SchemaRegistryClient) -> dict[str, bytes | None]:
     writers: dict[str, tuple[Any, Any]] = {
         "avro": (AvroSerializer(client, avro), {"src": 2**53 + 1, "dst": "Zoë", "time": WHEN, "weight": None, "via": {"id": "x"}}),
         "protobuf-first": (ProtobufSerializer(calls.Call, client), calls.Call(src=0, dst="Zoë", time=WHEN)),
-        "protobuf-second": (ProtobufSerializer(calls.Click, client), calls.Click(user_id=5, item_id=5, ts=WHEN.timestamp(), features=[1.5])),
+        "protobuf-second": (ProtobufSerializer(calls.Click, client), calls.Click(user_id=5, item_id=5, ts=1767607200, features=[1.5])),
         "json": (JSONSerializer('{"title":"Call","type":"object"}', client), {"src": "a", "dst": "b", "time": WHEN.isoformat()}),
     }
     return {name: write(value, SerializationContext(name, MessageField.VALUE)) for name, (write, value) in writers.items()}

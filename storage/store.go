@@ -201,7 +201,8 @@ func blockAround[T any](s *Store, prefix byte, n uint64, decode func(d *decoder,
 		if err != nil {
 			return err
 		}
-		d, last, items := decoder{rest: value}, binary.BigEndian.Uint64(it.Item().Key()[1:]), 0
+		d, last := decoder{rest: value}, binary.BigEndian.Uint64(it.Item().Key()[1:])
+		var items int
 		if block, items = decode(&d, last); last-uint64(items) >= n {
 			return damaged("item %d of series %q is missing", n, prefix)
 		}

@@ -9,7 +9,7 @@ import (
 	"corvid/walks/predict"
 )
 
-// Now, as the time of a question, is one usual gap after the stream's newest event.
+// Now is the default time of a question: one usual gap after the stream's newest event.
 const Now = graph.Never
 
 // Question asks for a node's likeliest next links.

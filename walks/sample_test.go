@@ -84,6 +84,8 @@ func (h *history) chances(from graph.NodeID, before graph.Time) map[graph.Seq]fl
 	return chances
 }
 
+func square(x float64) float64 { return x * x }
+
 // pValue is that of a chi-squared test. Outcomes expected fewer than five times are pooled.
 func pValue[K comparable](counts map[K]float64, chances map[K]float64) float64 {
 	var total, statistic, cells, rareSeen, rareExpected float64
@@ -95,12 +97,12 @@ func pValue[K comparable](counts map[K]float64, chances map[K]float64) float64 {
 	}
 	for outcome, chance := range chances {
 		if expected := chance * total; expected >= 5 {
-			statistic, cells = statistic+math.Pow(counts[outcome]-expected, 2)/expected, cells+1
+			statistic, cells = statistic+square(counts[outcome]-expected)/expected, cells+1
 		} else {
 			rareSeen, rareExpected = rareSeen+counts[outcome], rareExpected+expected
 		}
 	}
-	return distuv.ChiSquared{K: cells}.Survival(statistic + math.Pow(rareSeen-rareExpected, 2)/max(rareExpected, 1))
+	return distuv.ChiSquared{K: cells}.Survival(statistic + square(rareSeen-rareExpected)/max(rareExpected, 1))
 }
 
 func eachSet(view graph.View, at graph.Time, hops int, visit func(*walks.Set)) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"corvid/api"
@@ -49,7 +50,7 @@ func (c *sendCommand) Run(in *invocation) error {
 	for i := range data.nodes {
 		data.nodes[i].Event.Time = graph.MinTime
 	}
-	events := append(data.nodes, data.edges...)
+	events := slices.Concat(data.nodes, data.edges)
 	bar := newProgress(in.stderr)
 	defer bar.clear()
 	f := feed{events: events, rate: c.Rate, progress: bar.show}

@@ -61,7 +61,8 @@ func (p *process) ready() *process {
 
 func (p *process) stop(signal syscall.Signal) error {
 	_ = p.command.Process.Signal(signal)
-	for range p.url {
+	for open := true; open; {
+		_, open = <-p.url
 	}
 	return p.command.Wait()
 }

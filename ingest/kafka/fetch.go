@@ -19,7 +19,7 @@ import (
 // ErrOffsetGone means that a partition no longer has the offset that is needed next.
 var ErrOffsetGone = errors.New("offset is not in the topic")
 
-// Earliest, as an offset, is the oldest that a partition still has.
+// Earliest stands for the oldest offset that a partition still has.
 const Earliest = -1
 
 // Record is a committed record. Its Key and Value are nil if it has none.
