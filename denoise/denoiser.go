@@ -137,24 +137,28 @@ func (d *Denoiser) Apply(decisions []graph.Decision) {
 	}
 }
 
-// respan finds the first and last times of a pair that has lost events.
+// respan moves the first and last times of a pair that has lost events inward.
 func (d *Denoiser) respan(p graph.Pair) {
-	var raw, kept, judged Tally
-	line := d.index.Live().Pair(p)
-	for _, e := range line.AppendRange(nil, 0, line.Len()) {
-		verdict := d.docket.verdictOf(e.Seq)
-		if e.Pair() != p || verdict == graph.Delete {
-			continue
+	s, line := d.Ledger.open(p), d.index.Live().Pair(p)
+	narrow := func(t *Tally, counted ...graph.Verdict) {
+		counts := func(i int) bool {
+			return line.At(i).Pair() == p && slices.Contains(counted, d.docket.verdictOf(line.At(i).Seq))
 		}
-		if raw.add(e.Time); verdict == graph.Keep {
-			kept.add(e.Time)
+		if t.Count == 0 {
+			return
 		}
-		if verdict == graph.Keep || verdict == graph.Drop {
-			judged.add(e.Time)
+		first, last := line.Count(t.First), line.Count(t.Last+1)-1
+		for first < last && !counts(first) {
+			first++
 		}
+		for first < last && !counts(last) {
+			last--
+		}
+		t.First, t.Last = line.At(first).Time, line.At(last).Time
 	}
-	s := d.Ledger.open(p)
-	s.Raw, s.Kept, s.Settled = raw, kept, judged
+	narrow(&s.Raw, graph.Unjudged, graph.Hold, graph.Keep, graph.Drop)
+	narrow(&s.Settled, graph.Keep, graph.Drop)
+	narrow(&s.Kept, graph.Keep)
 }
 
 // Judge gives the event just admitted its first verdict, and settles the cases

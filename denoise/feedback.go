@@ -1,11 +1,6 @@
 package denoise
 
-import (
-	"maps"
-	"slices"
-
-	"corvid/storage/graph"
-)
+import "corvid/storage/graph"
 
 // Overrule gives events the verdict that a user chose, for good, and learns from
 // it. The result is valid until the next call.
@@ -63,32 +58,4 @@ func (d *Denoiser) learnFrom(event *graph.Decision, verdict graph.Verdict) {
 		d.assessor.learn(d.rng)
 		d.agent.Learn(d.agentRNG)
 	}
-}
-
-// Remove deletes one event of a pair or, if that is 0, all its events up to a time. The result is valid until the next call.
-func (d *Denoiser) Remove(cause graph.Seq, p graph.Pair, event graph.Seq, upTo graph.Time) []graph.Decision {
-	d.begin(cause)
-	line := d.view.Pair(p)
-	// An event that is named is most likely a recent one.
-	for i := line.Len() - 1; i >= 0 && (event == 0 || len(d.decisions) == 0); i-- {
-		e := line.At(i)
-		if e.Seq != event && (event != 0 || e.Pair() != p || e.Time > upTo) {
-			continue
-		}
-		if standing := d.docket.standing(e); standing.Verdict != graph.Delete {
-			d.decide(standing, graph.Delete, graph.Deleted, 0)
-		}
-	}
-	slices.Reverse(d.decisions)
-	return d.decisions
-}
-
-// Without returns what was learned, less what refers to some nodes.
-func (l Learned) Without(gone func(graph.NodeID) bool) Learned {
-	touches := func(p graph.Pair) bool { return gone(p.Src) || gone(p.Dst) }
-	l.Practice.Unstudied = slices.DeleteFunc(slices.Clone(l.Practice.Unstudied), func(d graph.Decision) bool { return touches(d.Pair) })
-	l.Practice.Owed = slices.DeleteFunc(slices.Clone(l.Practice.Owed), func(o Owed) bool { return touches(o.Pick.Pair) })
-	l.Rules, l.Labelling = maps.Clone(l.Rules), Labelling{}
-	maps.DeleteFunc(l.Rules, func(p graph.Pair, _ graph.Verdict) bool { return touches(p) })
-	return l
 }

@@ -191,6 +191,7 @@ func (l *Ledger) apply(d *graph.Decision) {
 		s.Dropped++
 		l.Totals.Dropped++
 	case graph.Delete:
+		s.Raw.Count--
 		l.Totals.Deleted++
 	case graph.Add:
 		s.Inferred, s.InferredAt = true, d.Time

@@ -71,7 +71,7 @@ func (e *Engine) Status() Status {
 	status := Status{
 		Events:   e.head.Counts,
 		Lag:      Lag{Verdicts: int64(e.head.Records - e.stored.Through)},
-		Graph:    GraphStatus{Nodes: live.Nodes(), Undirected: live.Undirected()},
+		Graph:    GraphStatus{Nodes: e.index.Names.Named(), Undirected: live.Undirected()},
 		Verdicts: e.denoiser.Ledger.Totals,
 		Noise:    e.noiseLocked(),
 		Model: ModelStatus{

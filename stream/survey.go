@@ -119,8 +119,16 @@ func (e *Engine) Survey(ctx context.Context) error {
 	}
 	g := e.CleanGraph(last.Names)
 	if g.Len() > 0 {
-		if err := next.fill(ctx, g, last, e.config.Seed); err != nil {
-			return err
+		// The work touches only its own copy of the graph, so a shutdown need not wait for it to notice.
+		done, seed := make(chan error, 1), e.config.Seed
+		go func() { done <- next.fill(ctx, g, last, seed) }()
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case err := <-done:
+			if err != nil {
+				return err
+			}
 		}
 	}
 	next.Took = time.Since(start)

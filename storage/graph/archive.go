@@ -111,6 +111,7 @@ func (ix *Index) Save(write func(fresh []Chunk, retired []ChunkID) error) error 
 func (ix *Index) Reshelve(chunks []Chunk) {
 	slices.SortFunc(chunks, func(a, b Chunk) int { return compareEdges(&a.Edges[0], &b.Edges[0]) })
 	owner := chunks[0].ID.Owner
+	ix.reshelved = true
 	w := writer{timeline: ix.findOrCreate(owner), index: ix, owner: owner}
 	for i, saved := range chunks {
 		ix.weigh(owner, saved.Edges, 0)
@@ -122,9 +123,12 @@ func (ix *Index) Reshelve(chunks []Chunk) {
 }
 
 // Recall adds and admits an edge that had been admitted before the last Save.
-// It fills the tails, which are never saved.
+// It fills the tails, which are never saved, or everything if nothing was reshelved.
 func (ix *Index) Recall(e Edge) {
-	ix.enrol(&ix.live, &e)
+	if ix.enrol(&ix.live, &e); !ix.reshelved {
+		ix.Admit(e)
+		return
+	}
 	ix.enrol(&ix.judged, &e)
 	e.First = ix.wasFirst(&e)
 	for _, owner := range owners(&e, new([4]Owner)) {

@@ -23,7 +23,8 @@ type Index struct {
 	stream timeline
 	forks  map[Owner]*fork
 	// recalled is the earliest recalled time of each pair that has saved chunks.
-	recalled map[Owner]Time
+	recalled  map[Owner]Time
+	reshelved bool
 
 	judged, live census
 	shelf

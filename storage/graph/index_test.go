@@ -125,12 +125,14 @@ func TestARecalledIndexEqualsTheOneThatWasSaved(t *testing.T) {
 	for _, chunks := range byOwner {
 		recalled.Reshelve(chunks)
 	}
-	for _, e := range edges {
-		recalled.Recall(e)
-	}
-	for v := range NodeID(testNodes) {
-		want, got := saved.Judged().Node(v), recalled.Judged().Node(v)
-		require.Equal(t, want.AppendRange(nil, 0, want.Len()), got.AppendRange(nil, 0, got.Len()))
+	for name, ix := range map[string]*Index{"from chunks": recalled, "from the log alone": namedIndex(nil, 0)} {
+		for _, e := range edges {
+			ix.Recall(e)
+		}
+		for v := range NodeID(testNodes) {
+			want, got := saved.Judged().Node(v), ix.Judged().Node(v)
+			require.Equal(t, want.AppendRange(nil, 0, want.Len()), got.AppendRange(nil, 0, got.Len()), name)
+		}
 	}
 }
 

@@ -21,6 +21,9 @@ type namedNode struct {
 // Len returns the number of nodes.
 func (n *Names) Len() int { return len(n.nodes) }
 
+// Named returns the number of nodes that have not been erased.
+func (n *Names) Named() int { return len(n.ids) }
+
 // Add numbers a node that has no number yet.
 func (n *Names) Add(node Node) NodeID {
 	if n.ids == nil {
