@@ -15,6 +15,8 @@ import (
 type Access struct {
 	// Token, if set, must come with every request but the probes.
 	Token string
+	// ReadToken, beside Token, allows queries only.
+	ReadToken string
 	// Hosts are the domain names under which a server with no token may be reached.
 	Hosts []string
 }
@@ -30,13 +32,21 @@ func (a Access) guard(next http.Handler) http.Handler {
 			writeProblem(w, http.StatusForbidden, "a page on another site may not write to Corvid")
 		case a.Token == "" && !a.knows(host):
 			writeProblem(w, http.StatusForbidden, fmt.Sprintf("this server has no token, so it does not answer to the name %q; start it with --token or --allow-host", host))
-		case a.Token != "" && !presents(r, a.Token):
+		case a.ReadToken != "" && presents(r, a.ReadToken) && !onlyReads(r):
+			writeProblem(w, http.StatusForbidden, "this token is read-only; writes, explanations, erasure and backups need the other")
+		case a.Token != "" && !presents(r, a.Token) && (a.ReadToken == "" || !presents(r, a.ReadToken)):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeProblem(w, http.StatusUnauthorized, "the token is missing or wrong; send the header Authorization: Bearer TOKEN")
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// onlyReads allows explain only as false, so that no other spelling of true can slip past.
+func onlyReads(r *http.Request) bool {
+	explains := r.URL.Query().Has("explain") && !slices.Equal(r.URL.Query()["explain"], []string{"false"})
+	return r.URL.Path == "/v1/scores" || r.Method == http.MethodGet && r.URL.Path != "/v1/backup" && !explains
 }
 
 // knows refuses public domain names: any site can point its own at a user's

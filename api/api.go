@@ -4,6 +4,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -48,7 +49,9 @@ type answer[T any] struct{ Body T }
 
 // reply passes on an engine's result. The engine fails only when its store does.
 func reply[T any](body T, err error) (*answer[T], error) {
-	if err != nil {
+	if errors.Is(err, stream.ErrLowDisk) {
+		return nil, huma.NewError(http.StatusInsufficientStorage, err.Error())
+	} else if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
 	return &answer[T]{body}, nil

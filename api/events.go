@@ -39,6 +39,9 @@ func (r routes) addEvents() {
 }
 
 func (r routes) storeEvents(ctx context.Context, in *struct{ RawBody []byte }) (*answer[Stored], error) {
+	if err := r.service.CheckDisk(); err != nil {
+		return reply(Stored{}, err)
+	}
 	parser := r.service.Parser("")
 	items, err := parser.JSONRecords(in.RawBody, ingest.Now(), MaxEvents)
 	if errors.Is(err, ingest.ErrTooManyRecords) {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -35,6 +36,7 @@ type feedback struct {
 func (r routes) addGraph() {
 	huma.Register(r.api, operation(http.MethodGet, "/v1/edges", "edges", "One page of the clean, raw, held or dropped pairs"), r.edges)
 	huma.Register(r.api, operation(http.MethodGet, "/v1/export", "export", "The whole graph as a file, with communities and labels"), r.export)
+	huma.Register(r.api, operation(http.MethodGet, "/v1/backup", "backup", "The whole directory as it stood at one moment"), r.backup)
 	huma.Register(r.api, operation(http.MethodPost, "/v1/feedback", "feedback", "Overrule a verdict for good, and teach the denoiser"), r.feedback)
 }
 
@@ -49,14 +51,11 @@ func (r routes) edges(_ context.Context, in *edgesQuery) (*answer[stream.Page], 
 var contentTypes = map[export.Format]string{export.CSV: "text/csv", export.Parquet: "application/vnd.apache.parquet", export.GraphML: "application/graphml+xml"}
 
 func (r routes) export(_ context.Context, in *exportQuery) (*huma.StreamResponse, error) {
-	return &huma.StreamResponse{Body: func(ctx huma.Context) {
-		ctx.SetHeader("Content-Type", contentTypes[in.Format])
-		ctx.SetHeader("Content-Disposition", "attachment; filename=graph."+string(in.Format))
-		if export.Write(ctx.BodyWriter(), r.service.Engine, in.View, in.Format) != nil {
-			// Cutting the connection keeps a part of the graph from passing for the whole.
-			panic(http.ErrAbortHandler)
-		}
-	}}, nil
+	return download("graph."+string(in.Format), contentTypes[in.Format], func(w io.Writer) error { return export.Write(w, r.service.Engine, in.View, in.Format) }), nil
+}
+
+func (r routes) backup(context.Context, *struct{}) (*huma.StreamResponse, error) {
+	return download("graph.backup", "application/gzip", r.service.Backup), nil
 }
 
 // feedback answers once the verdict has taken effect.

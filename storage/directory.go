@@ -72,6 +72,18 @@ func latestGeneration(dir string) (latest int, err error) {
 	return latest, err
 }
 
+// Size returns about how many bytes a copy of the database needs.
+func (s *Store) Size() (size uint64) {
+	// Badger's own figure is up to a minute old. Its open logs are sparse, so this errs on the high side.
+	entries, _ := os.ReadDir(generationPath(s.dir, s.generation))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += uint64(info.Size())
+		}
+	}
+	return size
+}
+
 // removeLeftovers clears up after a rewrite, even one that was interrupted.
 func (s *Store) removeLeftovers() error {
 	return errors.Join(os.RemoveAll(filepath.Join(s.dir, unfinishedName)), os.RemoveAll(generationPath(s.dir, s.generation-1)))
@@ -102,6 +114,9 @@ func openBadger(dir string, options Options) (*badger.DB, error) {
 // buildGeneration fills a new database and, once that is whole on disk, gives it its number.
 func buildGeneration(dir string, generation int, fill func(*Store) error) error {
 	path := filepath.Join(dir, unfinishedName)
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
 	db, err := openBadger(path, Options{})
 	if err != nil {
 		return err

@@ -70,12 +70,16 @@ func (x *Erasure) touches(p graph.Pair) bool { return x.Nodes[p.Src] || x.Nodes[
 // Nothing may be written meanwhile, and Switch must follow.
 func (s *Store) Rewrite(x *Erasure, finish func(*Store) error) error {
 	r := rewriter{Erasure: x, mention: x.mentions(), events: map[graph.Seq]bool{}}
+	var audit Audit
 	err := buildGeneration(s.dir, s.generation+1, func(next *Store) error {
 		batch := next.db.NewWriteBatch()
 		defer batch.Cancel()
 		// The log comes first, since it shows which ids go.
 		for _, prefix := range []byte{keyLog, keyEventID, keyVerdicts, keyRejects, keyIdentity, keyHead, keyVerdictHead, keyCursor, keyNote, keyErased, keySurvey} {
 			err := s.each([]byte{prefix}, func(key, value []byte) error {
+				if err := audit.see(key, value); err != nil {
+					return err
+				}
 				if value = r.rewrite(key, value); value == nil {
 					return nil
 				}
@@ -89,7 +93,7 @@ func (s *Store) Rewrite(x *Erasure, finish func(*Store) error) error {
 		for digest, at := range x.Digests {
 			failures = append(failures, set(batch, append([]byte{keyErased}, digest[:]...), binary.BigEndian.AppendUint64(nil, uint64(at))))
 		}
-		if err := errors.Join(append(failures, batch.Flush(), r.checkWhole(s))...); err != nil {
+		if err := errors.Join(append(failures, batch.Flush(), audit.finish())...); err != nil {
 			return err
 		}
 		return finish(next)
@@ -106,18 +110,7 @@ type rewriter struct {
 	mention *regexp.Regexp
 	nodes   graph.NodeID
 	// events holds the erased events that had an id.
-	events                       map[graph.Seq]bool
-	records, decisions, rejected uint64
-}
-
-// checkWhole makes sure that no scan stopped early, as Badger's do at a damaged block.
-func (r *rewriter) checkWhole(s *Store) error {
-	head, headErr := s.Head()
-	verdicts, verdictsErr := s.VerdictHead()
-	if r.records != uint64(head.Records) || r.rejected != head.Rejected || r.decisions != verdicts.Decisions {
-		return errors.Join(headErr, verdictsErr, damaged("some blocks could not be read"))
-	}
-	return nil
+	events map[graph.Seq]bool
 }
 
 // rewrite returns a value's replacement, or nil if it has none.
@@ -133,7 +126,7 @@ func (r *rewriter) rewrite(key, value []byte) []byte {
 	case keyVerdicts:
 		decisions := decodeDecisions(d)
 		for i, decision := range decisions {
-			if r.decisions++; r.touches(decision.Pair) {
+			if r.touches(decision.Pair) {
 				decisions[i] = graph.Decision{Cause: decision.Cause}
 			}
 		}
@@ -141,7 +134,7 @@ func (r *rewriter) rewrite(key, value []byte) []byte {
 	case keyRejects:
 		rejects := decodeRejects(d)
 		for i, reject := range rejects {
-			if r.rejected++; r.mention.Match(reject.Key) || r.mention.Match(reject.Value) {
+			if r.mention.Match(reject.Key) || r.mention.Match(reject.Value) {
 				rejects[i] = Reject{Value: []byte{}, Reason: "the record named a node that has been erased", Origin: reject.Origin}
 			}
 		}
@@ -164,7 +157,6 @@ func (r *rewriter) block(b *Block) *Block {
 		r.nodes++
 	}
 	for i, record := range b.Records {
-		r.records++
 		paired := record.Kind == Event || record.Kind == Feedback || record.Kind == Deletion
 		if paired && r.touches(record.Pair) || record.Kind == Description && slices.Contains(r.Names, record.Description.Node) {
 			if b.Records[i] = (Record{Kind: Erased}); record.ID != "" {

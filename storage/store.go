@@ -57,6 +57,13 @@ type Identity struct {
 	Undirected bool   `json:"undirected"`
 }
 
+func (id Identity) checkVersion() error {
+	if id.Version <= FormatVersion {
+		return nil
+	}
+	return fmt.Errorf("%w: its format is version %d, and this build reads up to %d; upgrade Corvid", ErrNewerFormat, id.Version, FormatVersion)
+}
+
 // Options are the choices for opening a directory.
 type Options struct {
 	Undirected bool
@@ -88,8 +95,7 @@ func (s *Store) identify(options Options) error {
 		s.Identity = Identity{FormatVersion, strings.ToLower(rand.Text()[:10]), options.Undirected}
 		return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, []byte{keyIdentity}, s.Identity) })
 	case s.Identity.Version > FormatVersion:
-		return fmt.Errorf("%w: its format is version %d, and this build reads up to %d; upgrade Corvid",
-			ErrNewerFormat, s.Identity.Version, FormatVersion)
+		return s.Identity.checkVersion()
 	case s.Identity.Undirected != options.Undirected && !options.Existing:
 		return fmt.Errorf("it was created with --undirected=%t; give the same, or another --data", s.Identity.Undirected)
 	}

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -106,8 +107,12 @@ func TestAByteChangedOnDiskIsNoticed(t *testing.T) {
 	require.Contains(t, string(data), "needle")
 	require.NoError(t, os.WriteFile(path, bytes.Replace(data, []byte("needle"), []byte("noodle"), 1), 0o600))
 
-	_, err = open(t, dir).Block(1)
+	s = open(t, dir)
+	_, err = s.Block(1)
 	require.ErrorIs(t, err, ErrDamaged)
+	_, err = s.Verify()
+	require.ErrorIs(t, err, ErrDamaged)
+	require.ErrorIs(t, s.Backup(io.Discard), ErrDamaged)
 }
 
 func TestAMissingBlockIsNoticed(t *testing.T) {
@@ -116,6 +121,8 @@ func TestAMissingBlockIsNoticed(t *testing.T) {
 	require.NoError(t, s.Append(&Entry{Block: *fullBlock(6), Head: Head{Records: 10}}))
 	require.NoError(t, s.deleteKeys([][]byte{numbered(keyLog, 5)}))
 	_, err := s.Block(5)
+	require.ErrorIs(t, err, ErrDamaged)
+	_, err = s.Verify()
 	require.ErrorIs(t, err, ErrDamaged)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,8 @@ type Wiring struct {
 	QuietAfter time.Duration
 	// SurveyShare is the share of the time that surveys may take. 0 turns them off.
 	SurveyShare float64
+	// MinFree is the disk space, in bytes, below which no input is taken.
+	MinFree uint64
 }
 
 // Service runs an engine on a live stream.
@@ -39,6 +42,8 @@ type Service struct {
 	source    atomic.Pointer[kafka.Source]
 	publisher *publisher
 	erasures  chan erasure
+	// copying keeps an erasure from replacing the database under a backup.
+	copying sync.RWMutex
 	// rejecting is set while nearly all that comes in is rejected.
 	rejecting atomic.Bool
 }
@@ -125,7 +130,10 @@ func (s *Service) runStages(ctx context.Context) (erasures []erasure, err error)
 		source := s.newSource()
 		stages.Go(func() error {
 			return source.Run(running, s.position().head.Offsets, func(batch ingest.Batch) error {
-				_, err := s.Append(batch)
+				err := s.awaitDisk(running)
+				if err == nil {
+					_, err = s.Append(batch)
+				}
 				return err
 			})
 		})
@@ -166,6 +174,14 @@ func (s *Service) eraseAll(erasures []erasure) error {
 
 // Erase has the running service erase nodes, and returns once they are gone from its directory.
 func (s *Service) Erase(ctx context.Context, nodes []string) error {
+	s.copying.RLock()
+	defer s.copying.RUnlock()
+	s.mu.RLock()
+	size := s.store.Size()
+	s.mu.RUnlock()
+	if err := s.checkRoom(size); err != nil {
+		return err
+	}
 	x := erasure{nodes, make(chan error, 1)}
 	select {
 	case s.erasures <- x:

@@ -60,6 +60,9 @@ func (s *Service) alarms() (alarms []string) {
 	if s.noise().Alarm {
 		alarms = append(alarms, "the share of noise has jumped")
 	}
+	if err := s.CheckDisk(); err != nil {
+		alarms = append(alarms, err.Error())
+	}
 	if s.rejecting.Load() {
 		alarms = append(alarms, "nearly every record is being rejected; corvid inspect shows why")
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"corvid/denoise"
 	"corvid/storage"
@@ -47,7 +48,11 @@ func (c *exportCommand) Run(in *invocation) error {
 		return c.fromDirectory(in, w, format)
 	}
 	if c.Out == "" {
-		return outputError(write(in.stdout))
+		err := write(in.stdout)
+		if errors.Is(err, syscall.EPIPE) {
+			return outputError(err)
+		}
+		return err
 	}
 	return replaceFile(c.Out, write)
 }

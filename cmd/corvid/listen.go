@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,24 +19,40 @@ import (
 type listenFlags struct {
 	Listen    string   `group:"HTTP" default:"127.0.0.1:7420" placeholder:"ADDR" help:"The API's address (default: ${default})."`
 	Token     string   `group:"HTTP" help:"Require this bearer token on all routes but the probes."`
+	ReadToken string   `group:"HTTP" help:"A second token, for queries only: no writes, explanations, erasure or backups."`
+	TLSCert   string   `group:"HTTP" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate."`
+	TLSKey    string   `group:"HTTP" placeholder:"FILE" help:"Its PEM key."`
 	NoToken   bool     `group:"HTTP" help:"Listen beyond loopback without a token."`
 	AllowHost []string `group:"HTTP" placeholder:"LIST" help:"Domain names under which a server with no token may be reached."`
 }
 
-func (f *listenFlags) listen(ctx context.Context) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.Listen)
+func (f *listenFlags) listen(ctx context.Context) (listener net.Listener, url string, err error) {
+	if f.ReadToken != "" && (f.Token == "" || f.Token == f.ReadToken) {
+		return nil, "", errors.New("--read-token needs a different --token beside it")
+	}
+	var certificate tls.Certificate
+	secure := f.TLSCert != "" || f.TLSKey != ""
+	if secure {
+		if certificate, err = tls.LoadX509KeyPair(f.TLSCert, f.TLSKey); err != nil {
+			return nil, "", fmt.Errorf("--tls-cert and --tls-key must name a PEM certificate and its unencrypted key: %w", err)
+		}
+	}
+	listener, err = new(net.ListenConfig).Listen(ctx, "tcp", f.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give another address with --listen", err)
+		return nil, "", fmt.Errorf("%w; give another address with --listen", err)
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && f.Token == "" && !f.NoToken {
-		return nil, errors.Join(fmt.Errorf("--listen %s would open the graph to other machines; set --token, or pass --no-token if the network is trusted", f.Listen), listener.Close())
+		return nil, "", errors.Join(fmt.Errorf("--listen %s would open the graph to other machines; set --token, or pass --no-token if the network is trusted", f.Listen), listener.Close())
 	}
-	return listener, nil
+	if secure {
+		return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https://" + listener.Addr().String(), nil
+	}
+	return listener, "http://" + listener.Addr().String(), nil
 }
 
 // answer serves the API until ctx ends, and returns once no request is using the service.
 func (f *listenFlags) answer(ctx context.Context, listener net.Listener, service *stream.Service, log *slog.Logger) error {
-	handler := api.New(service, api.Access{Token: f.Token, Hosts: f.AllowHost}, version())
+	handler := api.New(service, api.Access{Token: f.Token, ReadToken: f.ReadToken, Hosts: f.AllowHost}, version())
 	var inUse sync.RWMutex
 	web := &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,

@@ -34,6 +34,9 @@ type commands struct {
 	Embed       embedCommand       `cmd:"" help:"Give every node a vector, from its links and features."`
 	Communities communitiesCommand `cmd:"" help:"Split a graph into communities."`
 	Export      exportCommand      `cmd:"" help:"Write a server's graph as CSV, Parquet or GraphML."`
+	Backup      backupCommand      `cmd:"" help:"Save a running server's graph, verdicts, models and offsets."`
+	Restore     restoreCommand     `cmd:"" help:"Make a data directory from a backup."`
+	Verify      verifyCommand      `cmd:"" help:"Check that a data directory is whole."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`
 }
 
@@ -76,7 +79,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		args = []string{"--help"}
 	}
 	command, err := parser.Parse(args)
-	if helped {
+	if helped || errors.Is(err, syscall.EPIPE) {
 		return 0
 	}
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 )
 
 type serveCommand struct {
-	Data string `default:"corvid-data" placeholder:"DIR" help:"Where the graph and the models are kept (default: ${default})."`
+	Data    string   `default:"corvid-data" placeholder:"DIR" help:"Where the graph and the models are kept (default: ${default})."`
+	MinFree byteSize `default:"512MiB" placeholder:"SIZE" help:"Take no input while the disk has less than this free (default: ${default})."`
 
 	kafkaFlags
 	EmbeddedBroker string   `group:"Kafka" placeholder:"ADDR" help:"Start a broker on this loopback address and create the topic. For trials only."`
@@ -71,7 +72,7 @@ func (c *serveCommand) serve(in *invocation, log *slog.Logger, meanwhile func(co
 	if err != nil {
 		return err
 	}
-	listener, err := c.listen(in)
+	listener, url, err := c.listen(in)
 	if err != nil {
 		return err
 	}
@@ -84,13 +85,14 @@ func (c *serveCommand) serve(in *invocation, log *slog.Logger, meanwhile func(co
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	wiring := stream.Wiring{
 		Topics: c.Topic, SkipGaps: c.SkipGap, Prefix: c.OutPrefix, Times: parser.TimeFormat, Mapping: parser.Mapping, QuietAfter: c.QuietAfter, SurveyShare: c.SurveyShare,
+		MinFree: uint64(c.MinFree),
 	}
 	disconnect, err := c.wire(in, &wiring, log)
 	if err != nil {
 		return err
 	}
 	defer disconnect()
-	s := &server{url: "http://" + listener.Addr().String(), cluster: wiring.Cluster}
+	s := &server{url: url, cluster: wiring.Cluster}
 	s.Service, err = stream.NewService(engine, wiring)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ type process struct {
 var servingAt = regexp.MustCompile(`msg=serving url=(\S+)`)
 
 func launch(t *testing.T, args ...string) *process {
-	p := &process{t: t, url: make(chan string, 1), command: exec.Command(os.Args[0], quickly(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)...)}
+	p := &process{t: t, url: make(chan string, 1), command: exec.Command(os.Args[0], quickly(append([]string{"serve", "--listen", "127.0.0.1:0", "--min-free", "1MB"}, args...)...)...)}
 	p.command.Env = append(os.Environ(), "RUN_AS_CORVID=1")
 	stderr, err := p.command.StderrPipe()
 	require.NoError(t, err)

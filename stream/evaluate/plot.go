@@ -58,7 +58,7 @@ func Plot(quality predict.Quality, path string) error {
 }
 
 func panel(quality predict.Quality, title string, of func(predict.Figures) float64, withLegend bool) (*plot.Plot, error) {
-	const barWidth = 3.4 * vg.Millimeter
+	const barWidth = 2.8 * vg.Millimeter
 	p := plot.New()
 	p.Title.Text, p.Legend.Top = title, true
 	grid := plotter.NewGrid()
@@ -84,6 +84,8 @@ func panel(quality predict.Quality, title string, of func(predict.Figures) float
 		names = append(names, group.Name)
 	}
 	p.NominalX(names...)
-	p.Y.Min, p.Y.Max = 0, 1
+	if p.Y.Min, p.Y.Max = 0, 1; withLegend {
+		p.X.Max += 0.45 * float64(len(names))
+	}
 	return p, nil
 }

@@ -1,0 +1,78 @@
+package storage
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+
+	"corvid/storage/graph"
+)
+
+// Audit is what a check of a whole database found.
+type Audit struct {
+	Identity Identity
+	Head     Head
+	Verdicts VerdictHead
+	// Values counts those whose checksums were checked.
+	Values int
+
+	// last holds the last item of each series so far.
+	last map[byte]uint64
+}
+
+// see takes values in the order of their keys, and checks that each block follows on from the last.
+func (a *Audit) see(key, value []byte) error {
+	if a.Values++; a.last == nil {
+		a.last = map[byte]uint64{}
+	}
+	d, items := &decoder{rest: value}, 0
+	switch {
+	case len(key) == 1 && key[0] == keyIdentity:
+		if err := json.Unmarshal(value, &a.Identity); err != nil {
+			return err
+		}
+		return a.Identity.checkVersion()
+	case len(key) == 1 && key[0] == keyHead:
+		return json.Unmarshal(value, &a.Head)
+	case len(key) == 1 && key[0] == keyVerdictHead:
+		return json.Unmarshal(value, &a.Verdicts)
+	case len(key) != len(numbered(0, 0)):
+		return nil
+	case key[0] == keyLog:
+		items = len(decodeBlock(d, graph.Seq(binary.BigEndian.Uint64(key[1:]))).Records)
+	case key[0] == keyVerdicts:
+		items = len(decodeDecisions(d))
+	case key[0] == keyRejects:
+		items = len(decodeRejects(d))
+	default:
+		return nil
+	}
+	if a.last[key[0]] += uint64(items); a.last[key[0]] != binary.BigEndian.Uint64(key[1:]) {
+		return damaged("items before block %q are missing", key)
+	}
+	return d.finish()
+}
+
+// finish makes sure that no series ended early, as Badger's scans do at a damaged block.
+func (a *Audit) finish() error {
+	if a.Identity.Version == 0 {
+		return damaged("the format version is missing")
+	}
+	for prefix, want := range map[byte]uint64{keyLog: uint64(a.Head.Records), keyVerdicts: a.Verdicts.Decisions, keyRejects: a.Head.Rejected} {
+		if a.last[prefix] != want {
+			return damaged("series %q has %d items, not %d", prefix, a.last[prefix], want)
+		}
+	}
+	return nil
+}
+
+// Verify checks every value's checksum, and that the log, the verdicts and the rejects are whole.
+func (s *Store) Verify() (audit Audit, err error) {
+	if err = s.each(nil, audit.see); err == nil {
+		err = audit.finish()
+	}
+	if err != nil {
+		return audit, fmt.Errorf("verify %s: %w", s.dir, err)
+	}
+	return audit, nil
+}

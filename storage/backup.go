@@ -1,0 +1,93 @@
+package storage
+
+import (
+	"bufio"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// A backup is gzip of this line, then each key and its value as strings. The
+// gzip trailer shows one that was cut short, which Badger's own format does not.
+const backupMagic = "corvid backup\n"
+
+// Backup writes the whole database as it stood at one moment. Other calls may go on meanwhile.
+func (s *Store) Backup(w io.Writer) error {
+	out, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	var audit Audit
+	frame := encoder(backupMagic)
+	err = s.each(nil, func(key, value []byte) error {
+		frame.string(string(key))
+		frame.string(string(value))
+		_, err := out.Write(frame)
+		frame = frame[:0]
+		return errors.Join(err, audit.see(key, value))
+	})
+	if err == nil {
+		err = audit.finish()
+	}
+	if err != nil {
+		return fmt.Errorf("back up: %w", err)
+	}
+	return out.Close()
+}
+
+// Restore makes a data directory from a backup. The directory must be new or
+// empty, and holds no database unless the whole backup was read.
+func Restore(backup io.Reader, dir string) (audit Audit, err error) {
+	if latest, err := latestGeneration(dir); err != nil {
+		return audit, fmt.Errorf("restore into %s: %w", dir, err)
+	} else if latest > 0 {
+		return audit, fmt.Errorf("%s already holds a graph; give --data a new or empty directory", dir)
+	}
+	unpacked, err := gzip.NewReader(backup)
+	if err != nil {
+		return audit, errNotABackup
+	}
+	in, magic := bufio.NewReader(unpacked), make([]byte, len(backupMagic))
+	if _, err := io.ReadFull(in, magic); err == nil && string(magic) != backupMagic {
+		return audit, errNotABackup
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return audit, err
+	}
+	err = buildGeneration(dir, 1, func(next *Store) error {
+		batch := next.db.NewWriteBatch()
+		defer batch.Cancel()
+		for {
+			if _, err := in.Peek(1); errors.Is(err, io.EOF) {
+				return errors.Join(audit.finish(), batch.Flush())
+			}
+			key, keyErr := readString(in)
+			value, valueErr := readString(in)
+			if keyErr != nil || valueErr != nil {
+				return damaged("the backup is cut short or altered; use another")
+			}
+			if err := errors.Join(audit.see(key, value), set(batch, key, value)); err != nil {
+				return err
+			}
+		}
+	})
+	return audit, err
+}
+
+var errNotABackup = errors.New("the file is not a Corvid backup; make one with corvid backup")
+
+// readString grows with what it reads, so a damaged length allocates nothing.
+func readString(in *bufio.Reader) ([]byte, error) {
+	size, err := binary.ReadUvarint(in)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(in, int64(size)))
+	if err == nil && uint64(len(data)) != size {
+		err = io.ErrUnexpectedEOF
+	}
+	return data, err
+}
