@@ -47,7 +47,8 @@ func structureAtScale(ctx context.Context, s *sheet) error {
 	return nil
 }
 
-// timed returns a command's time and, as Linux reports it, its peak memory.
+// timed returns a command's time and its peak memory. Linux counts this process's
+// own peak towards that, so make this table in a run of its own.
 func timed(ctx context.Context, binary string, args ...string) (string, error) {
 	command, start := exec.CommandContext(ctx, binary, args...), time.Now()
 	if err := command.Run(); err != nil {

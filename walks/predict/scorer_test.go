@@ -124,6 +124,19 @@ func TestALearnedModel(t *testing.T) {
 		}
 	})
 
+	t.Run("weighs candidates that are handed in", func(t *testing.T) {
+		s, q := r.scorer(), Query{Node: 0, Time: now, K: 10, Links: New}
+		s.gather(q)
+		before := s.candidates.Len()
+		for v := range graph.NodeID(r.view.Nodes()) {
+			if s.candidates.Find(v) < 0 {
+				q.Also = append(q.Also, v)
+			}
+		}
+		s.gather(q)
+		require.Greater(t, len(s.ranked), before)
+	})
+
 	t.Run("allocates nothing for a pair", func(t *testing.T) {
 		s := r.scorer()
 		require.Zero(t, testing.AllocsPerRun(3, func() {
