@@ -3,16 +3,20 @@ package stream
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"corvid/denoise"
 	"corvid/ingest"
 	"corvid/ingest/kafka"
 	"corvid/internal/broker"
 	"corvid/internal/broker/brokertest"
+	"corvid/storage/graph"
 	"corvid/walks/predict"
 )
 
@@ -28,8 +32,10 @@ func wiringFor(t *testing.T, brokers []string) Wiring {
 	return wiring
 }
 
-func serve(t *testing.T, wiring Wiring) running {
-	s, err := NewService(open(t, small(t.TempDir())), wiring)
+func serve(t *testing.T, wiring Wiring) running { return serveWith(t, small(t.TempDir()), wiring) }
+
+func serveWith(t *testing.T, config Config, wiring Wiring) running {
+	s, err := NewService(open(t, config), wiring)
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
@@ -42,10 +48,14 @@ func serve(t *testing.T, wiring Wiring) running {
 }
 
 func (r running) produce(items []ingest.Item, more ...kafka.Message) {
+	produce(r.t, r.wiring, items, more...)
+}
+
+func produce(t *testing.T, wiring Wiring, items []ingest.Item, more ...kafka.Message) {
 	for _, item := range items {
 		more = append(more, kafka.Message{Key: []byte(item.Event.Src.Name), Value: marshal(item.Encode())})
 	}
-	require.NoError(r.t, r.wiring.Cluster.Write(r.t.Context(), r.wiring.Topics[0], more))
+	require.NoError(t, wiring.Cluster.Write(t.Context(), wiring.Topics[0], more))
 }
 
 func (r running) drain(events int) {
@@ -104,8 +114,10 @@ func (r running) checkTopics() {
 
 func TestKafkaInAndOut(t *testing.T) {
 	const events = 4000
-	r := serve(t, wiringFor(t, brokertest.Brokers(t)))
-	r.produce(generated(events), kafka.Message{Key: []byte("k"), Value: []byte(`{"src":"a"}`)})
+	// The topic is filled first, so that the partitions merge in one order and the drops are certain.
+	wiring := wiringFor(t, brokertest.Brokers(t))
+	produce(t, wiring, generated(events), kafka.Message{Key: []byte("k"), Value: []byte(`{"src":"a"}`)})
+	r := serve(t, wiring)
 	r.drain(events)
 	r.checkTopics()
 	require.Positive(t, r.Status().Verdicts.Dropped)
@@ -158,6 +170,38 @@ func TestAnOutputTopicThatWouldLoseRecordsIsNotWritten(t *testing.T) {
 	r := serve(t, wiring)
 	brokertest.Eventually(t, "the topic is refused", func() bool { return len(r.Status().Kafka.Problems) > 0 })
 	require.Contains(t, r.Status().Kafka.Problems[0], "set it to compact")
+}
+
+func TestTheCleanTopicFollowsShadowModeAndIsRefilledWhenDeleted(t *testing.T) {
+	brokers := brokertest.Brokers(t)
+	config, wiring := denoiserAlone(t), wiringFor(t, brokers)
+	e := open(t, config)
+	settle(t, e, event("a", "b", 1), event("c", "d", 2))
+	overrule(t, e, "a", "b", graph.Never, graph.Drop)
+	require.NoError(t, e.Close())
+	for _, shadow := range []bool{false, true, false} {
+		t.Run(fmt.Sprint("shadow ", shadow), func(t *testing.T) {
+			config.Denoise.Shadow = shadow
+			r := serveWith(t, config, wiring)
+			r.drain(2)
+			r.checkClean()
+			require.Equal(t, shadow, count(t, r.Engine, denoise.Clean, "a", "b") == 1)
+		})
+	}
+
+	r := serveWith(t, config, wiring)
+	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...))
+	require.NoError(t, err)
+	defer client.Close()
+	request := kmsg.NewPtrDeleteTopicsRequest()
+	request.Topics, request.TopicNames = []kmsg.DeleteTopicsRequestTopic{{Topic: new(wiring.Prefix + ".clean")}}, []string{wiring.Prefix + ".clean"}
+	_, err = request.RequestWith(t.Context(), client)
+	require.NoError(t, err)
+	brokertest.Eventually(t, "the topic is full again", func() bool {
+		add(t, r.Engine, event("e", "f", 3))
+		records, err := wiring.Cluster.ReadAll(t.Context(), wiring.Prefix+".clean")
+		return err == nil && len(fold[Edge](t, records)) == 2
+	})
 }
 
 func TestTheInputMayNotBeAnOutput(t *testing.T) {
