@@ -25,7 +25,8 @@ func (a *Audit) see(key, value []byte) error {
 	if a.Values++; a.last == nil {
 		a.last = map[byte]uint64{}
 	}
-	d, items := &decoder{rest: value}, 0
+	d := &decoder{rest: value}
+	var items int
 	switch {
 	case len(key) == 1 && key[0] == keyIdentity:
 		if err := json.Unmarshal(value, &a.Identity); err != nil {
