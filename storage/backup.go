@@ -60,21 +60,29 @@ func Restore(backup io.Reader, dir string) (audit Audit, err error) {
 	err = buildGeneration(dir, 1, func(next *Store) error {
 		batch := next.db.NewWriteBatch()
 		defer batch.Cancel()
-		for {
-			if _, err := in.Peek(1); errors.Is(err, io.EOF) {
-				return errors.Join(audit.finish(), batch.Flush())
-			}
-			key, keyErr := readString(in)
-			value, valueErr := readString(in)
-			if keyErr != nil || valueErr != nil {
-				return damaged("the backup is cut short or altered; use another")
-			}
-			if err := errors.Join(audit.see(key, value), set(batch, key, value)); err != nil {
-				return err
-			}
+		if audit, err = readFrames(in, func(key, value []byte) error { return set(batch, key, value) }); err != nil {
+			return err
 		}
+		return batch.Flush()
 	})
 	return audit, err
+}
+
+// readFrames visits a backup's values, and fails unless they are whole.
+func readFrames(in *bufio.Reader, visit func(key, value []byte) error) (audit Audit, err error) {
+	for {
+		if _, err := in.Peek(1); errors.Is(err, io.EOF) {
+			return audit, audit.finish()
+		}
+		key, keyErr := readString(in)
+		value, valueErr := readString(in)
+		if keyErr != nil || valueErr != nil {
+			return audit, damaged("the backup is cut short or altered; use another")
+		}
+		if err := errors.Join(audit.see(key, value), visit(key, value)); err != nil {
+			return audit, err
+		}
+	}
 }
 
 var errNotABackup = errors.New("the file is not a Corvid backup; make one with corvid backup")

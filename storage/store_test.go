@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"os"
@@ -165,5 +166,20 @@ func FuzzDecoders(f *testing.F) {
 		}
 		decodeDecisions(&decoder{rest: data})
 		_, _ = decodeChunk(data)
+	})
+}
+
+// FuzzBackup checks that no bytes make a restore panic, and that what it accepts names a format that this build reads.
+func FuzzBackup(f *testing.F) {
+	var seed encoder
+	for _, part := range []string{"F", `{"version":1}`, "L", `{"records":5}`, string(numbered(keyLog, 5)), string(fullBlock(1).encode())} {
+		seed.string(part)
+	}
+	f.Add([]byte(seed))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if audit, err := readFrames(bufio.NewReader(bytes.NewReader(data)), func(_, _ []byte) error { return nil }); err == nil {
+			require.NotZero(t, audit.Identity.Version)
+			require.LessOrEqual(t, audit.Identity.Version, FormatVersion)
+		}
 	})
 }
