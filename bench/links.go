@@ -22,7 +22,7 @@ func withInputs(list string) stream.Config {
 
 // firstTimes reports whether the two nodes of the i-th event had not met before its time.
 func firstTimes(r *stream.Replay) func(i int) bool {
-	key := func(i int) [2]string { return pairOf(r.Event(i)) }
+	key := func(i int) [2]string { return r.Event(i).Ends() }
 	met := map[[2]string]int{}
 	for i := r.Len() - 1; i >= 0; i-- {
 		met[key(i)] = i

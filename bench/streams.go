@@ -133,10 +133,6 @@ func benefitToLinks(ctx context.Context, s *sheet) error {
 	return nil
 }
 
-func pairOf(e *graph.Event) [2]string {
-	return [2]string{min(e.Src.Name, e.Dst.Name), max(e.Src.Name, e.Dst.Name)}
-}
-
 // copresence asks whether noise is higher for people who were only ever in one area than for those who spoke.
 func copresence(ctx context.Context, s *sheet) error {
 	contacts, err := readEvents("workplace2015")
@@ -149,13 +145,13 @@ func copresence(ctx context.Context, s *sheet) error {
 	}
 	spoke, noise, counts, dropped := map[[2]string]bool{}, map[[2]string]float64{}, map[[2]string]float64{}, 0
 	for i := range contacts {
-		spoke[pairOf(&contacts[i].Event)] = true
+		spoke[contacts[i].Event.Ends()] = true
 	}
 	err = withReplay(denoiserAlone(netrl.FullAgent), events, func(r *stream.Replay) error {
 		outcome, err := r.Finish(ctx)
 		for i, d := range outcome.Events {
-			noise[pairOf(&events[i].Event)] += float64(d.Noise)
-			if counts[pairOf(&events[i].Event)]++; d.Verdict == graph.Drop {
+			noise[events[i].Event.Ends()] += float64(d.Noise)
+			if counts[events[i].Event.Ends()]++; d.Verdict == graph.Drop {
 				dropped++
 			}
 		}

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-
-	"github.com/dgraph-io/badger/v4"
 )
 
 // blob locates a value that is too large for one transaction. Each version has
@@ -70,7 +68,7 @@ func (s *Store) SaveSurvey(survey []byte) (saved uint64, err error) {
 	next, batch := last.next(survey), s.db.NewWriteBatch()
 	defer batch.Cancel()
 	if err = errors.Join(next.write(batch, keySurveyPart, survey), batch.Flush()); err == nil {
-		err = s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, []byte{keySurvey}, next) })
+		err = s.putJSON([]byte{keySurvey}, next)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("save the survey: %w", err)

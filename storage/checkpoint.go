@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dgraph-io/badger/v4"
-
 	"corvid/storage/graph"
 )
 
@@ -45,7 +43,7 @@ func (s *Store) SaveCheckpoint(c *Checkpoint, through graph.Seq, state []byte, f
 	next.State = c.State.next(state)
 	err := errors.Join(append(failures, next.State.write(batch, keyCheckpointPart, state), batch.Flush())...)
 	if err == nil {
-		err = s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, []byte{keyCheckpoint}, next) })
+		err = s.putJSON([]byte{keyCheckpoint}, next)
 	}
 	if err != nil {
 		return fmt.Errorf("save checkpoint: %w", err)

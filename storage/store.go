@@ -93,7 +93,7 @@ func (s *Store) identify(options Options) error {
 			return errors.New("it holds a database that is not Corvid's, or has lost its format version; give another --data")
 		}
 		s.Identity = Identity{FormatVersion, strings.ToLower(rand.Text()[:10]), options.Undirected}
-		return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, []byte{keyIdentity}, s.Identity) })
+		return s.putJSON([]byte{keyIdentity}, s.Identity)
 	case s.Identity.Version > FormatVersion:
 		return s.Identity.checkVersion()
 	case s.Identity.Undirected != options.Undirected && !options.Existing:
@@ -113,7 +113,7 @@ func (s *Store) Note(name string, value any) error {
 
 // SetNote stores a named value as JSON.
 func (s *Store) SetNote(name string, value any) error {
-	return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, append([]byte{keyNote}, name...), value) })
+	return s.putJSON(append([]byte{keyNote}, name...), value)
 }
 
 // Cursor returns how far a follower of the log has come, or 0.
@@ -124,7 +124,7 @@ func (s *Store) Cursor(name string) (position uint64, err error) {
 
 // SetCursor stores how far a follower of the log has come.
 func (s *Store) SetCursor(name string, position uint64) error {
-	return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, append([]byte{keyCursor}, name...), position) })
+	return s.putJSON(append([]byte{keyCursor}, name...), position)
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -161,6 +161,11 @@ func setJSON(to setter, key []byte, value any) error {
 		return err
 	}
 	return set(to, key, text)
+}
+
+// putJSON stores one value in a transaction of its own.
+func (s *Store) putJSON(key []byte, value any) error {
+	return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, key, value) })
 }
 
 func valueOf(item *badger.Item) ([]byte, error) {

@@ -56,6 +56,9 @@ func (c *communitiesCommand) Run(in *invocation) error {
 
 // labelled returns the class and the community of each node that has both.
 func labelled(data input, of []int) (truth, found []int) {
+	if len(data.nodes) == 0 {
+		return nil, nil
+	}
 	// Nodes are numbered by the edges first, so the two graphs agree on those.
 	g, _, _ := data.whole()
 	for v, c := range of {

@@ -52,6 +52,11 @@ type Event struct {
 	Details
 }
 
+// Ends returns the two nodes' names, the same for an event and its reverse.
+func (e *Event) Ends() [2]string {
+	return [2]string{min(e.Src.Name, e.Dst.Name), max(e.Src.Name, e.Dst.Name)}
+}
+
 // Details are the optional parts of an event.
 type Details struct {
 	// ID makes a second event with the same ID a duplicate.

@@ -48,10 +48,6 @@ type planter struct {
 	tick   graph.Time
 }
 
-func unordered(e *graph.Event) [2]string {
-	return [2]string{min(e.Src.Name, e.Dst.Name), max(e.Src.Name, e.Dst.Name)}
-}
-
 // Plant returns the events in order of time with false ones among them, all on pairs that never really meet, and which those are.
 func Plant(items []ingest.Item, planting Planting) (mixed []ingest.Item, planted []bool) {
 	p := &planter{Planting: planting, rng: rand.New(rand.NewPCG(planting.Seed, 9)), meets: map[[2]string]bool{}, seen: [2]map[string]bool{{}, {}}, tick: graph.Never}
@@ -60,7 +56,7 @@ func Plant(items []ingest.Item, planting Planting) (mixed []ingest.Item, planted
 			if n := len(p.events); n > 0 && e.Time > p.events[n-1].Event.Time {
 				p.tick = min(p.tick, e.Time-p.events[n-1].Event.Time)
 			}
-			p.events, p.meets[unordered(e)] = append(p.events, items[i]), true
+			p.events, p.meets[e.Ends()] = append(p.events, items[i]), true
 		}
 	}
 	all, owed := slices.Clone(p.events), 0.0
@@ -109,7 +105,7 @@ func (p *planter) invent(at int) (made []ingest.Item) {
 		if e.ID = ""; p.Kind == Misdirected {
 			e.Src, e.Dst = p.events[at].Event.Src, p.events[at-p.rng.IntN(min(at+1, popularDepth))].Event.Dst
 		}
-		if e.Src != e.Dst && !p.meets[unordered(&e)] {
+		if e.Src != e.Dst && !p.meets[e.Ends()] {
 			made = append(made, ingest.Item{Event: e})
 		}
 	}
@@ -137,7 +133,7 @@ func Noise(ctx context.Context, r *stream.Replay, mixed []ingest.Item, planted [
 	outcome, err := r.Finish(ctx)
 	met := map[[2]string]bool{}
 	for i, d := range outcome.Events {
-		pair, dropped := unordered(&mixed[i].Event), 0
+		pair, dropped := mixed[i].Event.Ends(), 0
 		first := !met[pair]
 		if met[pair] = true; d.Verdict == graph.Drop {
 			dropped = 1
