@@ -16,7 +16,7 @@ linters:
         storage:
           list-mode: lax
           files: ["**/storage/*.go", "!$test"]
-          allow: [corvid/storage/graph]
+          allow: [corvid/storage/graph, corvid/internal]
           deny:
             - pkg: corvid/
         ingest:

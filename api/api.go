@@ -3,7 +3,6 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"net/http"
 
@@ -41,37 +40,25 @@ func New(service *stream.Service, access Access, version string) http.Handler {
 	r.addNodes()
 	r.addProbes()
 	mux.Handle("GET /metrics", metricsHandler(service))
-	return access.guard(withProblems(mux))
+	return access.guard(shedLoad(whenReady(service, withProblems(mux))))
 }
 
 // answer is a JSON response.
 type answer[T any] struct{ Body T }
 
-// reply passes on an engine's result. The engine fails only when its store does.
+// reply passes on a service's result. A failure is the state of the server, its disk or Kafka, never of the request.
 func reply[T any](body T, err error) (*answer[T], error) {
-	if errors.Is(err, stream.ErrLowDisk) {
+	switch {
+	case err == nil:
+		return &answer[T]{body}, nil
+	case errors.Is(err, stream.ErrOverloaded):
+		return nil, huma.ErrorWithHeaders(huma.Error429TooManyRequests(err.Error()), http.Header{"Retry-After": {retryAfterSeconds}})
+	case errors.Is(err, stream.ErrLowDisk), errors.Is(err, stream.ErrLowMemory):
 		return nil, huma.NewError(http.StatusInsufficientStorage, err.Error())
-	} else if err != nil {
-		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
-	return &answer[T]{body}, nil
+	return nil, huma.Error503ServiceUnavailable(err.Error())
 }
 
 func operation(method, path, id, summary string) huma.Operation {
 	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: MaxBodyBytes, BodyReadTimeout: -1, RejectUnknownQueryParameters: true}
-}
-
-type probe struct {
-	Status string `json:"status" enum:"ok"`
-}
-
-func (r routes) addProbes() {
-	huma.Register(r.api, operation(http.MethodGet, "/v1/status", "status", "Counts, lags, the model's settings and its live quality"),
-		func(context.Context, *struct{}) (*answer[stream.Status], error) {
-			return reply(r.service.Status(), nil)
-		})
-	huma.Register(r.api, operation(http.MethodGet, "/healthz", "health", "The process is alive"),
-		func(context.Context, *struct{}) (*answer[probe], error) { return reply(probe{"ok"}, nil) })
-	huma.Register(r.api, operation(http.MethodGet, "/readyz", "readiness", "The graph is loaded and queries can be answered"),
-		func(context.Context, *struct{}) (*answer[probe], error) { return reply(probe{"ok"}, r.service.Err()) })
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
@@ -275,4 +276,56 @@ func TestAReadOnlyTokenCanOnlyQuery(t *testing.T) {
 		require.Equal(t, want, s.do(method, target, `{"pairs":[]}`, "Authorization", "Bearer read").status, request)
 	}
 	require.Equal(t, 200, s.do("GET", "/v1/predictions?node=a&explain=1", "", "Authorization", "Bearer write").status)
+}
+
+func TestOverloadGets429AndTheClientSendsAgain(t *testing.T) {
+	engine, err := stream.Open(stream.Config{Dir: t.TempDir(), Memory: 4 << 20, Model: stream.ModelChoice{Freeze: true}})
+	require.NoError(t, err)
+	defer engine.Close()
+	service, err := stream.NewService(engine, stream.Wiring{})
+	require.NoError(t, err)
+	server := httptest.NewServer(New(service, Access{}, "test"))
+	defer server.Close()
+	s, event := site{t, server.URL}, `{"src":"a","dst":"a"}`+"\n"
+	s.send(strings.Repeat(event, storage.MaxBatch))
+	require.Equal(t, http.StatusTooManyRequests, s.do("POST", "/v1/events", event).status)
+	s.ok("GET", "/v1/predictions?node=a", "")
+
+	sent := make(chan error)
+	go func() { sent <- Client{URL: server.URL}.Post(t.Context(), "/v1/events", []byte(event), new(Stored)) }()
+	time.Sleep(100 * time.Millisecond)
+	require.NoError(t, engine.Judge(t.Context(), storage.MaxBatch))
+	require.NoError(t, <-sent)
+	require.EqualValues(t, storage.MaxBatch+1, service.Status().Events.Stored)
+}
+
+func TestRequestsBeyondTheRoomForThemAreShed(t *testing.T) {
+	entered, leave := make(chan struct{}), make(chan struct{})
+	handler := shedLoad(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			entered <- struct{}{}
+			<-leave
+		}
+	}))
+	defer close(leave)
+	for range mostInFlight / MaxBodyBytes {
+		request := httptest.NewRequest(http.MethodPost, "/v1/events", nil)
+		request.ContentLength = MaxBodyBytes
+		go handler.ServeHTTP(httptest.NewRecorder(), request)
+		<-entered
+	}
+	for target, want := range map[string]int{"/v1/edges": 429, "/v1/status": 200, "/readyz": 200} {
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, target, nil))
+		require.Equal(t, want, answer.Code)
+		require.Equal(t, want == 429, answer.Header().Get("Retry-After") != "")
+	}
+}
+
+func TestAStartingServerIsAliveAndNotReady(t *testing.T) {
+	for target, want := range map[string]int{"/healthz": 200, "/readyz": 503, "/v1/predictions?node=a": 503} {
+		answer := httptest.NewRecorder()
+		Starting().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, target, nil))
+		require.Equal(t, want, answer.Code)
+	}
 }

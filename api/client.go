@@ -8,7 +8,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
+
+	"corvid/ingest/kafka"
 
 	"github.com/danielgtaylor/huma/v2"
 )
@@ -23,7 +27,7 @@ func (c Client) Get(ctx context.Context, path string, query url.Values, answer a
 
 // Post sends a body, and decodes the answer.
 func (c Client) Post(ctx context.Context, path string, body []byte, answer any) error {
-	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), into(answer))
+	return c.call(ctx, http.MethodPost, path, body, into(answer))
 }
 
 // Download copies the answer of a route.
@@ -43,12 +47,12 @@ func into(answer any) func(io.Reader) error {
 	}
 }
 
-func (c Client) call(ctx context.Context, method, target string, body io.Reader, read func(io.Reader) error) error {
+func (c Client) call(ctx context.Context, method, target string, body []byte, read func(io.Reader) error) error {
 	base := strings.TrimSuffix(c.URL, "/")
 	if !strings.Contains(base, "://") {
 		base = "http://" + base
 	}
-	request, err := http.NewRequestWithContext(ctx, method, base+target, body)
+	request, err := http.NewRequestWithContext(ctx, method, base+target, bytes.NewReader(body))
 	if err != nil {
 		return fmt.Errorf("--server is not a URL: %w", err)
 	}
@@ -60,6 +64,12 @@ func (c Client) call(ctx context.Context, method, target string, body io.Reader,
 		return fmt.Errorf("no answer from Corvid: %w; check --server, and that corvid serve is running", err)
 	}
 	defer response.Body.Close()
+	// A request that is refused for overload has had no effect, so it is safe to send again.
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && response.StatusCode == http.StatusTooManyRequests {
+		_ = response.Body.Close()
+		kafka.Pause(ctx, time.Duration(seconds)*time.Second)
+		return c.call(ctx, method, target, body, read)
+	}
 	if response.StatusCode != http.StatusOK {
 		return refusal(response)
 	}

@@ -39,7 +39,8 @@ func (r routes) addEvents() {
 }
 
 func (r routes) storeEvents(ctx context.Context, in *struct{ RawBody []byte }) (*answer[Stored], error) {
-	if err := r.service.CheckDisk(); err != nil {
+	// Asking first spares an overloaded server the parsing.
+	if err := r.service.CheckIntake(); err != nil {
 		return reply(Stored{}, err)
 	}
 	parser := r.service.Parser("")
@@ -50,10 +51,7 @@ func (r routes) storeEvents(ctx context.Context, in *struct{ RawBody []byte }) (
 	if err != nil {
 		return nil, huma.Error400BadRequest(err.Error())
 	}
-	receipt, err := r.service.Append(ingest.Batch{Items: items, Units: map[string]ingest.Unit{"": parser.Unit}})
-	if err == nil {
-		err = r.service.AwaitTurn(ctx, receipt.Deletion)
-	}
+	receipt, err := r.service.Submit(ctx, items, parser.Unit)
 	stored := Stored{int(receipt.Stored), int(receipt.Duplicate), int(receipt.Skipped), []Rejected{}}
 	for i := range items {
 		if items[i].Err != nil {

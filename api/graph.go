@@ -64,12 +64,9 @@ func (r routes) feedback(ctx context.Context, in *struct{ Body feedback }) (*ans
 	if err != nil {
 		return nil, err
 	}
-	verdict := map[string]graph.Verdict{"keep": graph.Keep, "drop": graph.Drop}[in.Body.Verdict]
-	record, err := r.service.Overrule(stream.Pair{Src: string(in.Body.Src), Dst: string(in.Body.Dst)}, at, verdict)
+	err = r.service.Feedback(ctx, stream.Pair{Src: string(in.Body.Src), Dst: string(in.Body.Dst)}, at, graph.ParseVerdict(in.Body.Verdict))
 	if errors.Is(err, stream.ErrNoSuchPair) {
 		return nil, huma.Error404NotFound(err.Error() + "; give src, dst and any time as a verdict has them")
-	} else if err == nil {
-		err = r.service.AwaitTurn(ctx, record)
 	}
 	return reply(in.Body, err)
 }

@@ -51,6 +51,15 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("noise_alarm", "1 while the noise share is far above its usual level.", oneIf(s.Noise.Alarm), nil)
 	gauge("alarms", "Things that need a person's attention.", float64(len(s.Alarms)), nil)
 	gauge("model_answers", "1 while the model answers, 0 while the recency rule does.", oneIf(s.Model.Source == predict.ByModel), nil)
+	gauge("ready", "1 while queries are answered.", oneIf(c.service.Ready() == nil), nil)
+	for use, bytes := range map[string]int64{"budget": s.Memory.Budget, "resident": s.Memory.Resident, "index": s.Memory.Index} {
+		gauge("memory_bytes", "The memory budget, and estimates of what takes it up.", float64(bytes), prometheus.Labels{"use": use})
+	}
+	send(prometheus.CounterValue, "index_loads_total", "Pages of the index read from disk.", float64(s.Memory.Loads), nil)
+	if s.Group != nil {
+		gauge("group_partitions", "Partitions that this instance has been dealt.", float64(len(s.Group.Partitions)), nil)
+		gauge("provisional_verdicts", "Events whose pair's owner has not been heard from.", float64(s.Verdicts.Provisional), nil)
+	}
 	if s.Survey != nil {
 		gauge("communities", "Communities in the clean graph.", float64(s.Survey.Communities), nil)
 		gauge("modularity", "Their modularity.", s.Survey.Modularity, nil)

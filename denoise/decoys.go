@@ -81,7 +81,7 @@ func (d *Denoiser) decoy(k kind, near *claim) (claim, bool) {
 		span := stream.At(min(stream.Len()-1, anchorAt+1+d.rng.IntN(decoyDelay))).Time - anchor.Time
 		decoy := claim{time: d.soonAfter(anchor.Time, span), hindsight: near.hindsight}
 		sources, targets := d.view.Sources(anchor.Time+1), d.view.Targets(anchor.Time+1)
-		if sources.Len() == 0 || targets.Len() == 0 || d.hidden.Hides(anchor.Seq, graph.Never) {
+		if sources.Len() == 0 || targets.Len() == 0 || d.index.Marks.Rejects(anchor.Seq, graph.Never) {
 			continue
 		}
 		decoy.Src, decoy.Dst = sources.At(d.rng.IntN(sources.Len())), targets.At(d.rng.IntN(targets.Len()))
@@ -104,7 +104,7 @@ func (d *Denoiser) decoy(k kind, near *claim) (claim, bool) {
 // eitherWay may reverse a pair, in a stream whose pairs hardly ever occur both
 // ways round: there, which end comes first says nothing of who acted.
 func (d *Denoiser) eitherWay(p graph.Pair) graph.Pair {
-	if oneWay := d.Ledger.mutual*100 < d.Ledger.Totals.Observed; oneWay && !d.view.TwoSided(graph.Never) && d.rng.IntN(2) == 0 {
+	if oneWay := d.Ledger.Mutual*100 < d.Ledger.Totals.Observed; oneWay && !d.view.TwoSided(graph.Never) && d.rng.IntN(2) == 0 {
 		return p.Reversed()
 	}
 	return p
@@ -123,7 +123,7 @@ func (d *Denoiser) soonAfter(t, span graph.Time) graph.Time {
 
 // wouldOpenCase reports whether a real event in the decoy's place would have been weighed, as a single one.
 func (d *Denoiser) wouldOpenCase(decoy *claim) bool {
-	if !d.view.MayLink(decoy.Pair, decoy.time+1) || d.Ledger.established(decoy.Pair) || d.isFollowed(decoy, decoy.time) {
+	if !d.view.MayLink(decoy.Pair, decoy.time+1) || d.Ledger.Established(decoy.Pair) || d.isFollowed(decoy, decoy.time) {
 		return false
 	}
 	last, met := d.view.Pair(decoy.Pair).Before(decoy.time + 1).Last()
@@ -136,7 +136,7 @@ func (d *Denoiser) spray(decoy *claim, start, span graph.Time, targets graph.Pop
 	for range size - 1 {
 		target := targets.At(d.rng.IntN(targets.Len()))
 		p := d.written(graph.Pair{Src: decoy.sprayer, Dst: target})
-		if target != decoy.Src && target != decoy.Dst && (!strangersOnly || !d.Ledger.established(p)) {
+		if target != decoy.Src && target != decoy.Dst && (!strangersOnly || !d.Ledger.Established(p)) {
 			decoy.siblings = append(decoy.siblings, graph.Edge{Src: p.Src, Dst: p.Dst, Time: d.soonAfter(start, span)})
 		}
 	}

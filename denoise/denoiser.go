@@ -39,7 +39,7 @@ type Config struct {
 // Hunch returns a node's likeliest new link and its probability of occurring soon.
 type Hunch func(node graph.NodeID, t graph.Time) (to graph.NodeID, probability float64, found bool)
 
-// Learned is what a checkpoint saves. The rest is rebuilt by applying the stored decisions.
+// Learned is what a checkpoint saves. The rest follows from the decisions.
 type Learned struct {
 	Evidence  Evidence
 	Agent     dqn.Learned
@@ -48,7 +48,8 @@ type Learned struct {
 	// Rules holds the verdicts that users gave whole pairs.
 	Rules map[graph.Pair]graph.Verdict
 	// Tick is the greatest common divisor of the gaps between events.
-	Tick graph.Time
+	Tick       graph.Time
+	Membership Membership
 }
 
 // Denoiser judges one stream. It belongs to one goroutine.
@@ -63,8 +64,7 @@ type Denoiser struct {
 	hunch  Hunch
 	docket docket
 	rules  map[graph.Pair]graph.Verdict
-	// hidden marks dropped events for the evidence, which ignores shadow mode.
-	hidden graph.Marks
+	member Membership
 
 	witness   witness
 	assessor  *assessor
@@ -73,6 +73,7 @@ type Denoiser struct {
 	labelling Labelling
 	// labelled is set once any node has a label.
 	labelled bool
+	features int
 	tick     graph.Time
 
 	// The agent has chance of its own, so that its choices do not disturb the evidence.
@@ -93,9 +94,10 @@ const (
 
 // New returns a denoiser that reads the index's judged view, and marks its dropped events.
 func New(config Config, index *graph.Index, hunch Hunch) *Denoiser {
-	d := &Denoiser{config: config, index: index, view: index.Judged(), hunch: hunch, docket: newDocket(), assessor: newAssessor(config.Seed)}
-	d.Descriptions, d.rules, d.Ledger.shadow = map[string]graph.Description{}, map[graph.Pair]graph.Verdict{}, config.Shadow
-	d.witness = witness{view: d.view, ledger: &d.Ledger, hidden: &d.hidden}
+	d := &Denoiser{config: config, index: index, view: index.Judged(), hunch: hunch, assessor: newAssessor(config.Seed)}
+	d.Descriptions, d.rules = map[string]graph.Description{}, map[graph.Pair]graph.Verdict{}
+	d.Ledger, d.docket = newLedger(index, config.Shadow), docket{cases: map[graph.Pair]*Case{}, owns: d.owns}
+	d.witness = witness{view: d.view, ledger: &d.Ledger, marks: &index.Marks}
 	d.agent = netrl.New(netrl.Config{NodeCells: embeddingCells, EdgeCells: optionCells, Beta: 0.5, Judge: config.Judge}, config.Seed)
 	d.rng, d.agentRNG = rand.New(&d.sources[0]), rand.New(&d.sources[1])
 	return d
@@ -103,12 +105,12 @@ func New(config Config, index *graph.Index, hunch Hunch) *Denoiser {
 
 // Learned returns what the denoiser has learned. It shares the denoiser's memory.
 func (d *Denoiser) Learned() Learned {
-	return Learned{d.assessor.Evidence, d.agent.Learned, d.practice, d.labelling, d.rules, d.tick}
+	return Learned{d.assessor.Evidence, d.agent.Learned, d.practice, d.labelling, d.rules, d.tick, d.member}
 }
 
-// Restore takes over what was learned before a restart.
+// Restore takes over what was learned before a restart. It comes before Reopen.
 func (d *Denoiser) Restore(saved Learned) error {
-	d.practice, d.labelling, d.tick = saved.Practice, saved.Labelling, saved.Tick
+	d.practice, d.labelling, d.tick, d.member = saved.Practice, saved.Labelling, saved.Tick, saved.Membership
 	maps.Copy(d.rules, saved.Rules)
 	return errors.Join(d.assessor.restore(saved.Evidence), d.agent.Restore(saved.Agent))
 }
@@ -121,57 +123,29 @@ func (d *Denoiser) Apply(decisions []graph.Decision) {
 		if decision.Verdict == graph.Unjudged {
 			continue
 		}
-		d.docket.apply(decision)
-		d.Ledger.apply(decision)
-		if decision.Verdict.OnEvent() {
-			deleted, dropped := decision.Verdict == graph.Delete, decision.Verdict == graph.Drop
-			d.hidden.Set(decision.Event, deleted || dropped, decision.Decided)
-			d.index.Marks.Set(decision.Event, deleted || dropped && !d.config.Shadow, decision.Decided)
-		}
-		if decision.Was == graph.Keep && decision.Verdict != graph.Keep || decision.Verdict == graph.Delete {
+		if d.docket.apply(decision); d.Ledger.apply(decision) {
 			thinned = append(thinned, decision.Pair)
+		}
+		if decision.Verdict.OnEvent() && decision.Verdict != graph.Expire {
+			d.index.Marks.Set(decision.Event, decision.Verdict, decision.Decided)
 		}
 	}
 	for _, p := range slices.Compact(thinned) {
-		d.respan(p)
+		d.Ledger.respan(p)
 	}
-}
-
-// respan moves the first and last times of a pair that has lost events inward.
-func (d *Denoiser) respan(p graph.Pair) {
-	s, line := d.Ledger.open(p), d.index.Live().Pair(p)
-	narrow := func(t *Tally, counted ...graph.Verdict) {
-		counts := func(i int) bool {
-			return line.At(i).Pair() == p && slices.Contains(counted, d.docket.verdictOf(line.At(i).Seq))
-		}
-		if t.Count == 0 {
-			return
-		}
-		first, last := line.Count(t.First), line.Count(t.Last+1)-1
-		for first < last && !counts(first) {
-			first++
-		}
-		for first < last && !counts(last) {
-			last--
-		}
-		t.First, t.Last = line.At(first).Time, line.At(last).Time
-	}
-	narrow(&s.Raw, graph.Unjudged, graph.Hold, graph.Keep, graph.Drop)
-	narrow(&s.Settled, graph.Keep, graph.Drop)
-	narrow(&s.Kept, graph.Keep)
 }
 
 // Judge gives the event just admitted its first verdict, and settles the cases
 // that have waited long enough. The result is valid until the next call.
 func (d *Denoiser) Judge(e *graph.Edge) []graph.Decision {
 	d.begin(e.Seq)
-	d.tick = gcd(d.tick, e.Time-d.view.Stream().At(0).Time)
+	d.tick = gcd(d.tick, e.Time-d.view.Stream().Start())
 	d.firstVerdict(e)
 	d.studyRipe()
 	own := e.Pair().Unordered()
 	for _, c := range d.docket.queue {
 		// The event's own case is left for the next turn, when it will have joined it.
-		if !d.ripe(&c.opening) || c.opening.Unordered() == own {
+		if !d.ripe(&c.Opening) || c.Opening.Unordered() == own {
 			break
 		}
 		d.settle(c)
@@ -195,14 +169,14 @@ func (d *Denoiser) Settle(cause graph.Seq) []graph.Decision {
 func (d *Denoiser) begin(cause graph.Seq) {
 	d.cause, d.decisions, d.withdrawn = cause, d.decisions[:0], d.withdrawn[:0]
 	for i := range d.sources {
-		d.sources[i].Seed(graph.Mix(d.config.Seed, uint64(i)), graph.Mix(uint64(d.view.Stream().Len())))
+		d.sources[i].Seed(graph.Mix(d.config.Seed, uint64(i)), graph.Mix(uint64(d.view.Events())))
 	}
 }
 
 // decide gives an event its next verdict.
 func (d *Denoiser) decide(was graph.Decision, verdict graph.Verdict, reason graph.Reason, noise float32) {
 	was.Was, was.Verdict, was.Reason, was.Noise = was.Verdict, verdict, reason, noise
-	was.Revision, was.Cause, was.Decided = was.Revision+1, d.cause, d.view.Clock()
+	was.Revision, was.Cause, was.Decided, was.Adopted = d.nextRevision(was.Revision, verdict), d.cause, d.view.Clock(), false
 	d.decisions = append(d.decisions, was)
 	if verdict == graph.Keep {
 		d.retireInference(was.Pair, graph.Observed)
@@ -216,12 +190,14 @@ func (d *Denoiser) firstVerdict(e *graph.Edge) {
 		d.overrule(event, d.rules[event.Pair])
 	case e.Src == e.Dst:
 		d.decide(event, graph.Keep, graph.SelfLoop, 0)
-	case d.Ledger.established(event.Pair):
+	case d.Ledger.Established(event.Pair):
 		d.decide(event, graph.Keep, graph.Established, 0)
-	case d.view.Stream().Len() <= warmUp:
+	case d.view.Events() <= warmUp:
 		d.decide(event, graph.Keep, graph.TooEarly, 0)
-	case c != nil && c.opening.Time != e.Time:
-		d.keep(c, graph.Repeated, 0)
+	case c != nil && c.Opening.Time != e.Time:
+		if d.owns(event.Pair) {
+			d.keep(c, graph.Repeated, 0)
+		}
 		d.decide(event, graph.Keep, graph.Repeated, 0)
 	default:
 		d.decide(event, graph.Hold, graph.Doubtful, d.assessor.doubtfulShare())
@@ -229,11 +205,14 @@ func (d *Denoiser) firstVerdict(e *graph.Edge) {
 			d.enrol(event)
 		}
 	}
+	if !d.owns(event.Pair) {
+		d.decisions[0].Revision = 0
+	}
 }
 
 // Hindsight returns the number of events for which a doubtful one is held, unless Settle is set.
 func (d *Denoiser) Hindsight() int {
-	return min(max(2000, 2*d.view.Nodes()), d.view.Stream().Len()/8, 500_000)
+	return max(1, min(max(2000, 2*d.view.Nodes()), d.view.Stream().Len()/8, 500_000))
 }
 
 func (d *Denoiser) ripe(opening *graph.Decision) bool { return d.unseenShare(opening) == 0 }
@@ -246,31 +225,41 @@ func (d *Denoiser) unseenShare(opening *graph.Decision) float64 {
 	return max(0, 1-float64(d.cause-opening.Event)/float64(d.Hindsight()))
 }
 
-func (d *Denoiser) settle(c *doubt) {
-	if len(c.held) == 0 {
+func (d *Denoiser) settle(c *Case) {
+	if len(c.Held) == 0 {
 		return
 	}
-	claim := d.claimOf(&c.opening)
-	finding := d.assessor.weigh(d.witness.testify(&claim), d.unseenShare(&c.opening))
+	if d.Ledger.Established(c.Opening.Pair) {
+		d.keep(c, graph.Repeated, 0)
+		return
+	}
+	claim := d.claimOf(&c.Opening)
+	finding := d.assessor.weigh(d.witness.testify(&claim), d.unseenShare(&c.Opening))
 	switch {
 	case finding.noise < guard:
 		d.keep(c, graph.LooksReal, finding.noise)
 	case d.wouldKeep(claim.Pair, finding):
 		d.keep(c, graph.AgentKept, finding.noise)
 	default:
-		for _, held := range c.held {
+		for _, held := range c.Held {
 			d.decide(held, graph.Drop, finding.likeliest.reason(), finding.noise)
 		}
 	}
 }
 
 // keep closes a case in the pair's favour, which also restores its dropped events.
-func (d *Denoiser) keep(c *doubt, reason graph.Reason, noise float32) {
-	for _, held := range c.held {
+func (d *Denoiser) keep(c *Case, reason graph.Reason, noise float32) {
+	for _, held := range c.Held {
 		d.decide(held, graph.Keep, reason, noise)
 	}
-	for _, dropped := range d.docket.dropped[c.opening.Unordered()] {
-		d.decide(dropped, graph.Keep, graph.Restored, noise)
+	s, line := d.index.Standings(c.Opening.Pair), d.view.Pair(c.Opening.Pair)
+	for i, left := 0, s[0].Dropped+s[1].Dropped; i < line.Len() && left > 0; i++ {
+		if latest := d.Ledger.latest(line.At(i)); latest.Verdict == graph.Drop {
+			// A drop that a user ordered stands.
+			if left--; latest.Reason != graph.UserDropped {
+				d.decide(latest, graph.Keep, graph.Restored, noise)
+			}
+		}
 	}
 }
 

@@ -1,50 +1,56 @@
 package denoise
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"corvid/storage/graph"
 )
 
-// docket is the undecided and the reversible: open cases, dropped events and
-// inferred pairs. It follows from the decisions alone, so it is never saved.
+// docket is the undecided: open cases, and inferred pairs that wait to come about.
 type docket struct {
-	// cases and dropped are keyed by unordered pair. A drop that a user ordered cannot be restored, so it is not listed.
-	cases   map[graph.Pair]*doubt
-	queue   []*doubt
-	dropped map[graph.Pair][]graph.Decision
+	// cases is keyed by unordered pair. queue lists those that this instance is to settle, oldest first.
+	cases map[graph.Pair]*Case
+	queue []*Case
 	// inferred is in the order of inference, and may list pairs since withdrawn.
 	inferred []graph.Decision
-
-	// latest has a byte for each record: its verdict, and above that its revision
-	// up to the largest that fits. revisions has those that do not.
-	latest    []uint8
-	revisions map[graph.Seq]uint32
+	owns     func(graph.Pair) bool
 }
 
-// doubt is a case: the held events of one pair at one instant, which share a verdict.
-type doubt struct {
-	opening graph.Decision
-	held    []graph.Decision
+// Case is the held events of one pair at one instant, which share a verdict.
+type Case struct {
+	Opening graph.Decision
+	Held    []graph.Decision
 }
 
-func newDocket() docket {
-	return docket{cases: map[graph.Pair]*doubt{}, dropped: map[graph.Pair][]graph.Decision{}, revisions: map[graph.Seq]uint32{}}
+// Books is the part of what decisions have built that is in no page.
+type Books struct {
+	Sums
+	Cases      []*Case
+	Inferences []graph.Decision
 }
 
-const verdictBits, largestRevision = 3, 31
+// Books returns them as they stand. They share the denoiser's memory.
+func (d *Denoiser) Books() Books {
+	return Books{d.Ledger.Sums, slices.Collect(maps.Values(d.docket.cases)), d.docket.inferred}
+}
 
-func (k *docket) verdictOf(event graph.Seq) graph.Verdict {
-	if int(event) >= len(k.latest) {
-		return graph.Unjudged
+// Reopen takes over the books that were saved with the index.
+func (d *Denoiser) Reopen(saved Books) {
+	d.Ledger.Totals, d.Ledger.Mutual, d.docket.inferred = saved.Totals, saved.Mutual, saved.Inferences
+	maps.Copy(d.Ledger.Inferred, saved.Inferred)
+	for _, c := range saved.Cases {
+		d.docket.cases[c.Opening.Unordered()] = c
 	}
-	return graph.Verdict(k.latest[event] % (1 << verdictBits))
+	d.docket.requeue()
 }
 
-// standing returns as much of a judged event's latest decision as the next one needs.
-func (k *docket) standing(e *graph.Edge) graph.Decision {
-	revision := max(uint32(k.latest[e.Seq]>>verdictBits), k.revisions[e.Seq])
-	return graph.Decision{Event: e.Seq, Pair: e.Pair(), Time: e.Time, Verdict: k.verdictOf(e.Seq), Revision: revision}
+func (k *docket) requeue() {
+	k.queue = slices.DeleteFunc(slices.Collect(maps.Values(k.cases)), func(c *Case) bool { return !k.owns(c.Opening.Pair) })
+	slices.SortFunc(k.queue, func(a, b *Case) int {
+		return cmp.Or(cmp.Compare(a.Opening.Cause, b.Opening.Cause), cmp.Compare(a.Opening.Event, b.Opening.Event))
+	})
 }
 
 // apply files a decision.
@@ -52,55 +58,43 @@ func (k *docket) apply(d *graph.Decision) {
 	if d.Verdict == graph.Add {
 		k.inferred = append(k.inferred, *d)
 	}
-	if !d.Verdict.OnEvent() {
+	if d.Was == graph.Hold {
+		k.release(d)
+	}
+	if d.Verdict == graph.Hold {
+		k.hold(d)
+	}
+}
+
+func (k *docket) release(d *graph.Decision) {
+	c := k.cases[d.Unordered()]
+	if c == nil {
 		return
 	}
-	for len(k.latest) <= int(d.Event) {
-		k.latest = append(k.latest, 0)
+	// Events mostly leave in the order they came.
+	if c.Held[0].Event == d.Event {
+		c.Held = c.Held[1:]
+	} else {
+		c.Held = slices.DeleteFunc(c.Held, func(held graph.Decision) bool { return held.Event == d.Event })
 	}
-	if k.latest[d.Event] = uint8(d.Verdict) | uint8(min(d.Revision, largestRevision))<<verdictBits; d.Revision > largestRevision {
-		k.revisions[d.Event] = d.Revision
+	if len(c.Held) == 0 {
+		delete(k.cases, d.Unordered())
 	}
-	key := d.Unordered()
-	switch {
-	case d.Was == graph.Hold:
-		k.release(key, d.Event)
-	case d.Was == graph.Drop && len(k.dropped[key]) > 0:
-		if k.dropped[key] = without(k.dropped[key], d.Event); len(k.dropped[key]) == 0 {
-			delete(k.dropped, key)
+	for len(k.queue) > 0 && len(k.queue[0].Held) == 0 {
+		k.queue[0], k.queue = nil, k.queue[1:]
+	}
+}
+
+func (k *docket) hold(d *graph.Decision) {
+	c := k.cases[d.Unordered()]
+	if c == nil {
+		c = &Case{Opening: *d}
+		if k.cases[d.Unordered()] = c; k.owns(d.Pair) {
+			k.queue = append(k.queue, c)
 		}
 	}
-	switch {
-	case d.Verdict == graph.Hold:
-		k.hold(key, d)
-	case d.Verdict == graph.Drop && d.Reason != graph.UserDropped:
-		k.dropped[key] = append(k.dropped[key], *d)
-	}
+	c.Held = append(c.Held, *d)
 }
 
-func (k *docket) release(key graph.Pair, event graph.Seq) {
-	c := k.cases[key]
-	if c.held = without(c.held, event); len(c.held) == 0 {
-		delete(k.cases, key)
-	}
-	for len(k.queue) > 0 && len(k.queue[0].held) == 0 {
-		k.queue = k.queue[1:]
-	}
-}
-
-func (k *docket) hold(key graph.Pair, d *graph.Decision) {
-	c := k.cases[key]
-	if c == nil {
-		c = &doubt{opening: *d}
-		k.cases[key], k.queue = c, append(k.queue, c)
-	}
-	c.held = append(c.held, *d)
-}
-
-// without removes an event's decision. They mostly leave in the order they came.
-func without(list []graph.Decision, event graph.Seq) []graph.Decision {
-	if list[0].Event == event {
-		return list[1:]
-	}
-	return slices.DeleteFunc(list, func(d graph.Decision) bool { return d.Event == event })
-}
+// HasCases reports whether this instance holds any event that it is to settle.
+func (d *Denoiser) HasCases() bool { return len(d.docket.queue) > 0 }

@@ -15,7 +15,7 @@ func (d *Denoiser) Overrule(cause graph.Seq, f graph.Feedback) []graph.Decision 
 	}
 	var first graph.Decision
 	for _, e := range line.AppendRange(nil, from, to) {
-		if standing := d.docket.standing(&e); e.Pair() == f.Pair && standing.Verdict != graph.Delete {
+		if standing := d.Ledger.latest(&e); e.Pair() == f.Pair && d.Ledger.Ruling(e.Seq).stands() {
 			if d.overrule(standing, f.Verdict); first.Event == 0 {
 				first = standing
 			}
@@ -51,7 +51,7 @@ func (d *Denoiser) learnFrom(event *graph.Decision, verdict graph.Verdict) {
 			k = [...]kind{proven, single}[i%2]
 		}
 		d.assessor.remember(k, testimony)
-		d.beforeClaim().explore(c.Src, claimOption(c.Dst, f, verdict == graph.Keep))
+		d.beforeClaim().explore(c.Src, claimOption(c.Dst, f, verdict == graph.Keep), true)
 	}
 	// Before every kind has been seen, a step would only teach that all is of this one.
 	if d.assessor.Studied >= leastOdds {

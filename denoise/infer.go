@@ -19,7 +19,7 @@ const (
 func (d *Denoiser) infer(e *graph.Edge) {
 	const peak, young, floor = 1.0 / 16, 30_000, 1.0 / 512
 	d.expireInferences()
-	length := d.view.Stream().Len()
+	length := d.view.Events()
 	if d.practice.HunchDue += max(floor, peak*min(1, young/float64(length))); d.practice.HunchDue < 1 {
 		return
 	}
@@ -29,12 +29,12 @@ func (d *Denoiser) infer(e *graph.Edge) {
 		return
 	}
 	option := hunchOption(to, probability)
-	d.present().explore(e.Src, option)
+	d.present().explore(e.Src, option, false)
 	d.agent.Learn(d.agentRNG)
 
 	p := d.view.Oriented(graph.Pair{Src: e.Src, Dst: to})
 	room := (d.Ledger.Totals.Inferred+1)*observedPerInferred <= d.Ledger.Totals.Observed
-	if room && !d.Ledger.Standing(p).Inferred && d.rules[p] != graph.Drop && d.config.Judge != netrl.Threshold && d.agent.Updates() >= apprenticeship && d.present().value(e.Src, option) > addMargin {
+	if _, inferred := d.Ledger.Inferred[p]; room && !inferred && d.owns(p) && d.rules[p] != graph.Drop && d.config.Judge != netrl.Threshold && d.agent.Updates() >= apprenticeship && d.present().value(e.Src, option) > addMargin {
 		d.decide(graph.Decision{Pair: p, Time: d.view.Clock()}, graph.Add, graph.Likely, float32(1-probability))
 	}
 }
@@ -43,7 +43,7 @@ func (d *Denoiser) infer(e *graph.Edge) {
 func (d *Denoiser) expireInferences() {
 	for list := &d.docket.inferred; len(*list) > 0; *list = (*list)[1:] {
 		added := &(*list)[0]
-		if s := d.Ledger.Standing(added.Pair); s.Inferred && s.InferredAt == added.Time {
+		if d.Ledger.IsInferred(added.Pair, added.Time) {
 			if int(d.cause-added.Cause) < taskHorizon+d.Hindsight() {
 				return
 			}
@@ -54,11 +54,8 @@ func (d *Denoiser) expireInferences() {
 
 // retireInference withdraws the pair if it is inferred, and not already withdrawn this turn.
 func (d *Denoiser) retireInference(p graph.Pair, reason graph.Reason) {
-	if d.Ledger.Totals.Inferred == 0 {
-		return
-	}
-	if s := d.Ledger.Standing(p); s.Inferred && !slices.Contains(d.withdrawn, p) {
+	if at, inferred := d.Ledger.Inferred[p]; inferred && !slices.Contains(d.withdrawn, p) {
 		d.withdrawn = append(d.withdrawn, p)
-		d.decide(graph.Decision{Pair: p, Time: s.InferredAt}, graph.Withdraw, reason, 0)
+		d.decide(graph.Decision{Pair: p, Time: at}, graph.Withdraw, reason, 0)
 	}
 }

@@ -20,15 +20,20 @@ type Labelling struct {
 // Describe takes in a node's label or features.
 func (d *Denoiser) Describe(later graph.Description) {
 	description := d.Descriptions[later.Node]
+	d.features -= len(description.Features)
 	description.Merge(later)
+	d.features += len(description.Features)
 	d.Descriptions[later.Node], d.labelled = description, d.labelled || later.Label != ""
 }
+
+// Described counts the nodes that have a label or features, and their features.
+func (d *Denoiser) Described() (nodes, features int) { return len(d.Descriptions), d.features }
 
 // relabel refits the GCN now and then, on the kept pairs of a fixed number of events, so its cost does not grow with the graph.
 func (d *Denoiser) relabel() {
 	const window, soonest, latest = 8192, 1024, 32768
 	stream := d.view.Stream()
-	if !d.labelled || stream.Len()-d.labelling.Length < min(max(soonest, stream.Len()/4), latest) {
+	if !d.labelled || d.view.Events()-d.labelling.Length < min(max(soonest, d.view.Events()/4), latest) {
 		return
 	}
 	var b graph.StaticBuilder
@@ -43,19 +48,19 @@ func (d *Denoiser) relabel() {
 		return rows[v]
 	}
 	for _, e := range stream.AppendRange(nil, stream.Len()-window, stream.Len()) {
-		if u, v := row(e.Src), row(e.Dst); d.docket.verdictOf(e.Seq) == graph.Keep {
+		if u, v := row(e.Src), row(e.Dst); d.Ledger.Ruling(e.Seq).Verdict() == graph.Keep {
 			b.Link(u, v, 1)
 		}
 	}
 	g := b.Build()
-	if d.labelling = (Labelling{Length: stream.Len()}); !gcn.HasEnoughLabels(g) {
+	if d.labelling = (Labelling{Length: d.view.Events()}); !gcn.HasEnoughLabels(g) {
 		return
 	}
 	training, heldOut := gcn.HoldOut(g, 0)
 	network := gcn.Fit(g, g.Links.Pattern(), training, d.config.Seed)
 	network.Backward(heldOut)
 	gcn.Clamp(network.Beliefs, training)
-	d.labelling = Labelling{rows, network.Pass, gcn.Known(heldOut), stream.Len()}
+	d.labelling = Labelling{rows, network.Pass, gcn.Known(heldOut), d.view.Events()}
 }
 
 func (l *Labelling) rowsOf(p graph.Pair) (u, v int, known bool) {

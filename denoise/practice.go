@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"corvid/denoise/netrl"
+	"corvid/internal/nn"
 	"corvid/storage/graph"
 )
 
@@ -50,7 +51,7 @@ const (
 // enrol picks the cases to learn from: all while there have been few, and a sample later.
 func (d *Denoiser) enrol(opening graph.Decision) {
 	const young, floor = 30_000, 1.0 / 16
-	d.assessor.count(d.view.Stream().Len())
+	d.assessor.count(d.view.Events())
 	if d.practice.StudyDue += max(floor, min(1, young/float64(d.assessor.Cases))); d.practice.StudyDue >= 1 {
 		d.practice.StudyDue--
 		d.practice.Unstudied = append(d.practice.Unstudied, opening)
@@ -83,7 +84,7 @@ func (d *Denoiser) study(observed claim) {
 		return f
 	}
 	followed := d.isFollowed(&observed, observed.time)
-	a.ProvenShare += (flag(followed) - a.ProvenShare) / float32(min(a.Studied+1, oddsKept))
+	a.ProvenShare += (nn.Flag(followed) - a.ProvenShare) / float32(min(a.Studied+1, oddsKept))
 	if followed {
 		// A spray can hit one node twice, so only a later meeting is proof.
 		examine(proven, observed, !d.isFollowed(&observed, d.timeAfter(&observed, 2*largestSpray)))
@@ -119,14 +120,15 @@ func (d *Denoiser) study(observed claim) {
 // are never put to the agent, so it practises on few of them.
 func (d *Denoiser) rehearse(p graph.Pair, f finding, given bool) {
 	if f.noise > guard/3 || d.agentRNG.IntN(8) == 0 {
-		d.beforeClaim().explore(p.Src, claimOption(p.Dst, f, given))
+		d.beforeClaim().explore(p.Src, claimOption(p.Dst, f, given), true)
 	}
 }
 
-func (w world) explore(at graph.NodeID, opening netrl.Option) {
+// explore runs an episode that opens with a claim, or else with a hunch.
+func (w world) explore(at graph.NodeID, opening netrl.Option, isClaim bool) {
 	for i, pick := range w.agent.Explore(w, at, []netrl.Option{w.withLabels(at, opening)}, episodeLength, w.agentRNG) {
-		owed, opens := Owed{Pick: pick, Clock: w.view.Clock(), Length: w.view.Stream().Len(), Stake: taskReward}, i == 0 && pick.Dst != graph.NoNode
-		if owed.OnClaim = opens && opening.Evidence[0] == 1; opens && !owed.OnClaim {
+		owed, opens := Owed{Pick: pick, Clock: w.view.Clock(), Length: w.view.Events(), Stake: taskReward}, i == 0 && pick.Dst != graph.NoNode
+		if owed.OnClaim = opens && isClaim; opens && !owed.OnClaim {
 			owed.Stake = hunchReward
 		}
 		w.practice.Owed = append(w.practice.Owed, owed)
@@ -134,10 +136,10 @@ func (w world) explore(at graph.NodeID, opening netrl.Option) {
 }
 
 func (d *Denoiser) creditPicks() {
-	for owed := &d.practice.Owed; len(*owed) > 0 && (*owed)[0].Length+taskHorizon <= d.view.Stream().Len(); *owed = (*owed)[1:] {
+	for owed := &d.practice.Owed; len(*owed) > 0 && (*owed)[0].Length+taskHorizon <= d.view.Events(); *owed = (*owed)[1:] {
 		o := &(*owed)[0]
 		line := d.view.Pair(o.Pick.Pair)
-		foresaw := flag(line.Count(o.Clock+1) < line.Len())
+		foresaw := nn.Flag(line.Count(o.Clock+1) < line.Len())
 		// In a dense stream any pair comes again now and then, so a claim earns only what it adds to the usual rate.
 		if o.OnClaim {
 			foresaw -= d.practice.Recurrence
@@ -194,8 +196,8 @@ func (w world) Embed(dst []float32, v graph.NodeID) {
 	}
 	last := line.At(events - 1)
 	lately := events - line.Count(stream.At(max(0, now-taskHorizon)).Time)
-	dst[0], dst[1], dst[2] = size(events)/2, size(len(w.Ledger.partnersBefore(v, w.asOf)))/2, size(lately)/2
-	dst[3], dst[4], dst[5] = size(now-stream.Count(last.Time))/4, flag(last.Src == v)/2, flag(last.First)/2
+	dst[0], dst[1], dst[2] = nn.Size(events)/2, nn.Size(len(w.Ledger.partnersBefore(v, w.asOf)))/2, nn.Size(lately)/2
+	dst[3], dst[4], dst[5] = nn.Size(now-stream.Count(last.Time))/4, nn.Flag(last.Src == v)/2, nn.Flag(last.First)/2
 }
 
 // Options offers a node's latest established partners.
@@ -204,7 +206,7 @@ func (w world) Options(dst []netrl.Option, at graph.NodeID) []netrl.Option {
 	for i := line.Len() - 1; i >= max(0, line.Len()-4*partnersShown) && len(dst) < partnersShown; i-- {
 		e := line.At(i)
 		to := e.Other(at)
-		if to != at && !slices.ContainsFunc(dst, func(o netrl.Option) bool { return o.To == to }) && w.Ledger.established(e.Pair()) {
+		if to != at && !slices.ContainsFunc(dst, func(o netrl.Option) bool { return o.To == to }) && w.Ledger.Established(e.Pair()) {
 			dst = append(dst, w.withLabels(at, netrl.Option{To: to, Given: true, Evidence: []float32{0, 0, 1, 0, 0, 0, 0, 0}}))
 		}
 	}

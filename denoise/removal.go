@@ -10,21 +10,51 @@ import (
 // Remove deletes one event of a pair or, if that is 0, all its events up to a time. The result is valid until the next call.
 func (d *Denoiser) Remove(cause graph.Seq, p graph.Pair, event graph.Seq, upTo graph.Time) []graph.Decision {
 	d.begin(cause)
-	line, standing := d.view.Pair(p), d.Ledger.Standing(p)
+	line, s := d.view.Pair(p), d.index.Standings(p)[0]
 	// Going back from the newest, the search ends with the last event that has not been deleted already.
-	for i, left := line.Len()-1, standing.Settled.Count+standing.Held; i >= 0 && left > 0; i-- {
+	for i, left := line.Len()-1, s.Kept+s.Dropped+s.Held; i >= 0 && left > 0; i-- {
 		e := line.At(i)
-		if e.Pair() != p || d.docket.verdictOf(e.Seq) == graph.Delete {
+		if e.Pair() != p || !d.Ledger.Ruling(e.Seq).stands() {
 			continue
 		}
 		if left--; e.Seq == event || event == 0 && e.Time <= upTo {
-			d.decide(d.docket.standing(e), graph.Delete, graph.Deleted, 0)
+			d.decide(d.Ledger.latest(e), graph.Delete, graph.Deleted, 0)
 		}
 		if e.Seq == event {
 			break
 		}
 	}
 	slices.Reverse(d.decisions)
+	return d.decisions
+}
+
+// Expire decides that the events before a time have expired. Any that is still held is
+// settled first, so that its last published verdict is not hold. The result is valid until the next call.
+func (d *Denoiser) Expire(cause graph.Seq, before graph.Time) []graph.Decision {
+	d.begin(cause)
+	for _, c := range d.docket.queue {
+		if c.Opening.Time < before {
+			d.settle(c)
+		}
+	}
+	settled := map[graph.Seq]graph.Decision{}
+	for _, decision := range d.decisions {
+		settled[decision.Event] = decision
+	}
+	for _, added := range d.docket.inferred {
+		if added.Time < before && d.Ledger.IsInferred(added.Pair, added.Time) {
+			d.retireInference(added.Pair, graph.Expired)
+		}
+	}
+	stream := d.view.Stream()
+	for i := range stream.Count(before) {
+		latest, justSettled := settled[stream.At(i).Seq]
+		if !justSettled {
+			latest = d.Ledger.latest(stream.At(i))
+		}
+		d.decide(latest, graph.Expire, graph.Outlived, 0)
+	}
+	d.practice.Unstudied = slices.DeleteFunc(d.practice.Unstudied, func(opening graph.Decision) bool { return opening.Time < before })
 	return d.decisions
 }
 

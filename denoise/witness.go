@@ -26,7 +26,7 @@ const (
 type witness struct {
 	view   graph.View
 	ledger *Ledger
-	hidden *graph.Marks
+	marks  *graph.Marks
 
 	claim *claim
 	// perGap is the inverse of the stream's mean gap near the claim, and horizon the end of hindsight.
@@ -71,7 +71,7 @@ func (w *witness) testify(c *claim) []float32 {
 	w.describeEncounters(cells[3:])
 	w.describeCircles(cells[8:])
 	cells[16], cells[17] = w.closeness(timeAt(-2048)), w.closeness(w.horizon)
-	cells[18] = size(c.hindsight) - 3
+	cells[18] = nn.Size(c.hindsight) - 3
 	return w.cells[:]
 }
 
@@ -81,15 +81,6 @@ func (w *witness) closeness(t graph.Time) float32 {
 	return max(never+0.25, 3-nn.Log1p(4*float32(max(gap, -gap))*w.perGap)/2.5)
 }
 
-func size(count int) float32 { return nn.Log1p(float32(count)) / 2 }
-
-func flag(set bool) float32 {
-	if set {
-		return 1
-	}
-	return 0
-}
-
 // gather returns an end's events around the claim, in order: those before it, those tied with it, and those after.
 func (w *witness) gather(end int, v graph.NodeID) (before, tied, after []graph.Edge) {
 	c, line := w.claim, w.view.Node(v)
@@ -97,7 +88,7 @@ func (w *witness) gather(end int, v graph.NodeID) (before, tied, after []graph.E
 	edges := line.AppendRange(w.around[end][:0], at-2*depth, at+2*depth)
 	own := c.Unordered()
 	edges = slices.DeleteFunc(edges, func(e graph.Edge) bool {
-		return e.Pair().Unordered() == own || e.Time > c.time && e.Time >= w.horizon || w.hidden.Hides(e.Seq, c.time)
+		return e.Pair().Unordered() == own || e.Time > c.time && e.Time >= w.horizon || w.marks.Rejects(e.Seq, c.time)
 	})
 	if v == c.sprayer && len(c.siblings) > 0 {
 		edges = append(edges, c.siblings...)
@@ -120,13 +111,13 @@ func (w *witness) describeEnd(cells []float32, end int, v graph.NodeID) {
 	cells = cells[2*sideCells:]
 	var ties [2]int
 	for _, e := range tied {
-		ties[int(flag(e.First))]++
+		ties[int(nn.Flag(e.First))]++
 	}
-	cells[0], cells[1] = 2*size(ties[0]), 2*size(ties[1])
-	cells[2] = size(len(w.partners(v))) - 1
+	cells[0], cells[1] = 2*nn.Size(ties[0]), 2*nn.Size(ties[1])
+	cells[2] = nn.Size(len(w.partners(v))) - 1
 	cells[3] = never
-	if line := w.view.Node(v); line.At(0).Time < w.claim.time {
-		cells[3] = w.closeness(line.At(0).Time)
+	if start := w.view.Node(v).Start(); start < w.claim.time {
+		cells[3] = w.closeness(start)
 	}
 }
 
@@ -144,7 +135,7 @@ func (w *witness) describeSide(cells []float32, v graph.NodeID, edges []graph.Ed
 	var first, firstOut, outgoing, crowd, crowdOfRepeats int
 	for i := range edges {
 		e := &edges[i]
-		out, isFirst := int(flag(e.Src == v)), int(flag(e.First))
+		out, isFirst := int(nn.Flag(e.Src == v)), int(nn.Flag(e.First))
 		closeness := w.closeness(e.Time)
 		nearest[2*out+isFirst] = max(nearest[2*out+isFirst], closeness)
 		first, outgoing = first+isFirst, outgoing+out
@@ -156,10 +147,10 @@ func (w *witness) describeSide(cells []float32, v graph.NodeID, edges []graph.Ed
 		}
 	}
 	share := 2 / float32(len(edges)+1)
-	cells[9], cells[10], cells[11] = size(len(edges)), float32(first)*share, float32(outgoing)*share
-	cells[12], cells[13], cells[14] = float32(firstOut)/3, 2*size(crowd), 2*size(crowdOfRepeats)
+	cells[9], cells[10], cells[11] = nn.Size(len(edges)), float32(first)*share, float32(outgoing)*share
+	cells[12], cells[13], cells[14] = float32(firstOut)/3, 2*nn.Size(crowd), 2*nn.Size(crowdOfRepeats)
 	if len(edges) > 0 {
-		cells[15], cells[16] = flag(edges[0].First), flag(edges[0].Src == v)
+		cells[15], cells[16] = nn.Flag(edges[0].First), nn.Flag(edges[0].Src == v)
 	}
 }
 
@@ -175,20 +166,20 @@ func (w *witness) describeVolume(cells []float32, v graph.NodeID, timeAt func(of
 		return count
 	}
 	now := countBefore(w.claim.time)
-	cells[0] = size(now) - 1
+	cells[0] = nn.Size(now) - 1
 	for i, back := range [...]int{256, 2048, popularDepth} {
-		cells[1+i] = size(now - countBefore(timeAt(-back)))
+		cells[1+i] = nn.Size(now - countBefore(timeAt(-back)))
 	}
 	later := countBefore(w.claim.time + 1)
-	cells[4] = size(max(0, countBefore(timeAt(min(256, w.claim.hindsight)))-later))
-	cells[5] = size(max(0, countBefore(w.horizon)-later))
+	cells[4] = nn.Size(max(0, countBefore(timeAt(min(256, w.claim.hindsight)))-later))
+	cells[5] = nn.Size(max(0, countBefore(w.horizon)-later))
 }
 
 // describeMeetings writes the pair's earlier events, which were dropped, and how alike the two are.
 func (w *witness) describeMeetings(cells []float32) {
 	c := w.claim
 	past := w.view.Pair(c.Pair).Before(c.time)
-	cells[0], cells[1] = size(past.Len()), never
+	cells[0], cells[1] = nn.Size(past.Len()), never
 	if last, met := past.Last(); met {
 		cells[1] = w.closeness(last)
 	}
@@ -223,7 +214,7 @@ func (w *witness) describeEncounters(cells []float32) {
 			cells[0], cells[1], cells[2] = max(cells[0], min(own, other)), max(cells[1], own), max(cells[2], other)
 		}
 	}
-	cells[3], cells[4] = 2*size(w.two.Len()), size(events)
+	cells[3], cells[4] = 2*nn.Size(w.two.Len()), nn.Size(events)
 }
 
 // describeCircles writes how the ends' kept partners overlap, directly and one link apart.
@@ -252,16 +243,16 @@ func (w *witness) describeCircles(cells []float32) {
 			}
 			beyond, found := latest(partner.node, 2*fan), 0
 			for _, far := range beyond {
-				found += int(flag(w.circle.Find(far.node) >= 0))
+				found += int(nn.Flag(w.circle.Find(far.node) >= 0))
 			}
 			bridges, bridged, affinity = bridges+found, bridged+min(found, 1), affinity+float32(found)/float32(1+len(beyond))
 		}
 		out := cells[4*side:]
-		out[0] = 2 * size(common)
+		out[0] = 2 * nn.Size(common)
 		if side == 1 {
 			out[0] = nn.Log1p(100*rarity) / 2
 		}
-		out[1], out[2] = size(bridges), 3*float32(bridged)/float32(min(fan, len(others))+1)
+		out[1], out[2] = nn.Size(bridges), 3*float32(bridged)/float32(min(fan, len(others))+1)
 		out[3] = nn.Log1p(100*affinity/float32(min(fan, len(others))+1)) / 1.5
 	}
 }

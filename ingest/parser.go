@@ -73,6 +73,18 @@ func (o Offsets) Set(topic string, partition int, next int64) {
 	o[topic][partition] = next
 }
 
+// Covers reports whether every partition has come at least as far as in other.
+func (o Offsets) Covers(other Offsets) bool {
+	for topic, partitions := range other {
+		for partition, next := range partitions {
+			if o[topic][partition] < next {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Batch is items, with what must be stored along with them.
 type Batch struct {
 	Items []Item

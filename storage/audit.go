@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"corvid/internal/codec"
 	"corvid/storage/graph"
 )
 
@@ -13,8 +14,11 @@ type Audit struct {
 	Identity Identity
 	Head     Head
 	Verdicts VerdictHead
+	Expired  Expired
 	// Values counts those whose checksums were checked.
 	Values int
+	// IndexDamage is why the index must be rebuilt, if it must.
+	IndexDamage error
 
 	// last holds the last item of each series so far.
 	last map[byte]uint64
@@ -25,7 +29,7 @@ func (a *Audit) see(key, value []byte) error {
 	if a.Values++; a.last == nil {
 		a.last = map[byte]uint64{}
 	}
-	d := &decoder{rest: value}
+	d := codec.NewDecoder(value)
 	var items int
 	switch {
 	case len(key) == 1 && key[0] == keyIdentity:
@@ -37,10 +41,16 @@ func (a *Audit) see(key, value []byte) error {
 		return json.Unmarshal(value, &a.Head)
 	case len(key) == 1 && key[0] == keyVerdictHead:
 		return json.Unmarshal(value, &a.Verdicts)
+	case len(key) == 1 && key[0] == keyExpired:
+		err := json.Unmarshal(value, &a.Expired)
+		a.last[keyVerdicts], a.last[keyRejects] = a.Expired.Decisions, a.Expired.Rejects
+		return err
 	case len(key) != len(numbered(0, 0)):
 		return nil
 	case key[0] == keyLog:
 		items = len(decodeBlock(d, graph.Seq(binary.BigEndian.Uint64(key[1:]))).Records)
+	case key[0] == keyNames:
+		items = len(decodeNames(d))
 	case key[0] == keyVerdicts:
 		items = len(decodeDecisions(d))
 	case key[0] == keyRejects:
@@ -51,7 +61,7 @@ func (a *Audit) see(key, value []byte) error {
 	if a.last[key[0]] += uint64(items); a.last[key[0]] != binary.BigEndian.Uint64(key[1:]) {
 		return damaged("items before block %q are missing", key)
 	}
-	return d.finish()
+	return finish(d)
 }
 
 // finish makes sure that no series ended early, as Badger's scans do at a damaged block.
@@ -59,7 +69,7 @@ func (a *Audit) finish() error {
 	if a.Identity.Version == 0 {
 		return damaged("the format version is missing")
 	}
-	for prefix, want := range map[byte]uint64{keyLog: uint64(a.Head.Records), keyVerdicts: a.Verdicts.Decisions, keyRejects: a.Head.Rejected} {
+	for prefix, want := range map[byte]uint64{keyLog: uint64(a.Head.Records), keyNames: a.Head.Nodes, keyVerdicts: a.Verdicts.Decisions, keyRejects: a.Head.Rejected} {
 		if a.last[prefix] != want {
 			return damaged("series %q has %d items, not %d", prefix, a.last[prefix], want)
 		}
@@ -74,6 +84,9 @@ func (s *Store) Verify() (audit Audit, err error) {
 	}
 	if err != nil {
 		return audit, fmt.Errorf("verify %s: %w", s.dir, err)
+	}
+	if audit.IndexDamage = s.pages.damage; audit.IndexDamage == nil && s.pages.db != nil {
+		audit.IndexDamage = each(s.pages.db, nil, func(_, _ []byte) error { audit.Values++; return nil })
 	}
 	return audit, nil
 }

@@ -8,23 +8,27 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"corvid/internal/codec"
 )
 
 // A backup is gzip of this line, then each key and its value as strings. The
 // gzip trailer shows one that was cut short, which Badger's own format does not.
 const backupMagic = "corvid backup\n"
 
-// Backup writes the whole database as it stood at one moment. Other calls may go on meanwhile.
+// Backup writes all but the index as it stood at one moment. Other calls may go on meanwhile.
 func (s *Store) Backup(w io.Writer) error {
 	out, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	if err != nil {
 		return err
 	}
 	var audit Audit
-	frame := encoder(backupMagic)
+	frame := codec.Encoder(backupMagic)
 	err = s.each(nil, func(key, value []byte) error {
-		frame.string(string(key))
-		frame.string(string(value))
+		frame.Text(string(key))
+		frame.Text(string(value))
 		_, err := out.Write(frame)
 		frame = frame[:0]
 		return errors.Join(err, audit.see(key, value))
@@ -58,12 +62,10 @@ func Restore(backup io.Reader, dir string) (audit Audit, err error) {
 		return audit, err
 	}
 	err = buildGeneration(dir, 1, func(next *Store) error {
-		batch := next.db.NewWriteBatch()
-		defer batch.Cancel()
-		if audit, err = readFrames(in, func(key, value []byte) error { return set(batch, key, value) }); err != nil {
+		return next.bulk(func(batch *badger.WriteBatch) error {
+			audit, err = readFrames(in, func(key, value []byte) error { return set(batch, key, value) })
 			return err
-		}
-		return batch.Flush()
+		})
 	})
 	return audit, err
 }

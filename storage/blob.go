@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/dgraph-io/badger/v4"
 )
 
 // blob locates a value that is too large for one transaction. Each version has
@@ -28,12 +30,14 @@ func (b blob) keys(prefix byte) [][]byte {
 	return keys
 }
 
-func (b blob) write(to setter, prefix byte, value []byte) (err error) {
-	for part, key := range b.keys(prefix) {
-		end := min(len(value), (part+1)*partSize)
-		err = errors.Join(err, set(to, key, value[part*partSize:end:end]))
-	}
-	return err
+func (s *Store) writeBlob(prefix byte, b blob, value []byte) error {
+	return s.bulk(func(batch *badger.WriteBatch) (err error) {
+		for part, key := range b.keys(prefix) {
+			end := min(len(value), (part+1)*partSize)
+			err = errors.Join(err, set(batch, key, value[part*partSize:end:end]))
+		}
+		return err
+	})
 }
 
 func (s *Store) readBlob(prefix byte, b blob) (value []byte, err error) {
@@ -65,9 +69,8 @@ func (s *Store) SaveSurvey(survey []byte) (saved uint64, err error) {
 	if _, err := s.getJSON([]byte{keySurvey}, &last); err != nil && !errors.Is(err, ErrDamaged) {
 		return 0, err
 	}
-	next, batch := last.next(survey), s.db.NewWriteBatch()
-	defer batch.Cancel()
-	if err = errors.Join(next.write(batch, keySurveyPart, survey), batch.Flush()); err == nil {
+	next := last.next(survey)
+	if err = s.writeBlob(keySurveyPart, next, survey); err == nil {
 		err = s.putJSON([]byte{keySurvey}, next)
 	}
 	if err != nil {

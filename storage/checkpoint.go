@@ -1,27 +1,35 @@
 package storage
 
 import (
-	"errors"
 	"fmt"
 
+	"corvid/internal/paging"
 	"corvid/storage/graph"
 )
 
-// Checkpoint is a point in the log at which the index and the learned state were saved.
+// Checkpoint says where in the log the learned state and the index were saved.
 type Checkpoint struct {
 	Through graph.Seq `json:"through"`
-	// Chunks counts the index's chunks.
-	Chunks int `json:"chunks"`
 	// State is the learned state.
 	State blob `json:"state"`
+	// Index is at the same record, unless it is being rebuilt.
+	Index IndexPoint `json:"index"`
 	// Garbage lists keys that this checkpoint made obsolete, which a crash may have left.
 	Garbage [][]byte `json:"garbage"`
+}
+
+// IndexPoint is a saved state of the index.
+type IndexPoint struct {
+	Version uint64 `json:"version"`
+	// Saved is false while there is no index.
+	Saved bool `json:"saved"`
+	VerdictHead
 }
 
 // Checkpoint returns the latest checkpoint and its learned state. Both are empty if there is none.
 func (s *Store) Checkpoint() (checkpoint Checkpoint, state []byte, err error) {
 	if _, err := s.getJSON([]byte{keyCheckpoint}, &checkpoint); err != nil {
-		return checkpoint, nil, err
+		return Checkpoint{}, nil, err
 	}
 	if state, err = s.readBlob(keyCheckpointPart, checkpoint.State); err != nil {
 		return checkpoint, nil, err
@@ -29,33 +37,38 @@ func (s *Store) Checkpoint() (checkpoint Checkpoint, state []byte, err error) {
 	return checkpoint, state, s.deleteKeys(checkpoint.Garbage)
 }
 
-// SaveCheckpoint moves the checkpoint on to a later record. The bulk is written
-// first and takes effect with one small transaction, so a crash leaves either
+// SaveCheckpoint moves the checkpoint on. With no state the models stay as they were saved, and with no pages the
+// index does. The bulk is written first and takes effect with one small transaction, so a crash leaves either
 // the old checkpoint or the new.
-func (s *Store) SaveCheckpoint(c *Checkpoint, through graph.Seq, state []byte, fresh []graph.Chunk, retired []graph.ChunkID) error {
-	next := Checkpoint{Through: through, Chunks: c.Chunks + len(fresh) - len(retired), Garbage: append(chunkKeys(retired), c.State.keys(keyCheckpointPart)...)}
-	batch := s.db.NewWriteBatch()
-	defer batch.Cancel()
-	var failures []error
-	for _, chunk := range fresh {
-		failures = append(failures, set(batch, chunkKey(chunk.ID), encodeChunk(chunk.Edges)))
+func (s *Store) SaveCheckpoint(c *Checkpoint, at VerdictHead, state []byte, pages []paging.Page) (err error) {
+	s.pages.writing.Lock()
+	defer s.pages.writing.Unlock()
+	next := Checkpoint{Through: c.Through, State: c.State, Index: c.Index}
+	if state != nil {
+		next.Through, next.State, next.Garbage = at.Through, c.State.next(state), c.State.keys(keyCheckpointPart)
+		err = s.writeBlob(keyCheckpointPart, next.State, state)
 	}
-	next.State = c.State.next(state)
-	err := errors.Join(append(failures, next.State.write(batch, keyCheckpointPart, state), batch.Flush())...)
+	if pages != nil && err == nil {
+		next.Index = IndexPoint{c.Index.Version + 1, true, at}
+		err = s.pages.write(next.Index.Version, pages)
+	}
 	if err == nil {
 		err = s.putJSON([]byte{keyCheckpoint}, next)
 	}
 	if err != nil {
 		return fmt.Errorf("save checkpoint: %w", err)
 	}
-	*c = next
+	if *c = next; pages != nil {
+		s.pages.moveTo(next.Index.Version)
+	}
 	return s.deleteKeys(next.Garbage)
 }
 
-// DropCheckpoint deletes the index and the learned state, which can both be rebuilt from the log.
-func (s *Store) DropCheckpoint() error {
-	if err := s.deleteKeys([][]byte{{keyCheckpoint}}); err != nil {
+// DropCheckpoint deletes the learned state and the index, which can both be rebuilt from the log.
+func (s *Store) DropCheckpoint(c *Checkpoint) error {
+	*c = Checkpoint{State: blob{Version: c.State.Version}, Garbage: c.State.keys(keyCheckpointPart)}
+	if err := s.DropIndex(c); err != nil {
 		return err
 	}
-	return s.db.DropPrefix([]byte{keyChunk}, []byte{keyCheckpointPart})
+	return s.deleteKeys(c.Garbage)
 }

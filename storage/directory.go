@@ -11,10 +11,11 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// A data directory holds one Badger database, db-N. A rewrite builds the next
-// under a temporary name and renames it, so the highest number is always whole.
+// A data directory holds the database db-N, and index-N beside it. A rewrite builds the
+// next database under a temporary name and renames it, so the highest number is always whole.
 const (
 	generationName = "db-%d"
+	indexName      = "index-%d"
 	unfinishedName = "db-unfinished"
 )
 
@@ -25,7 +26,9 @@ func generationPath(dir string, generation int) string {
 // Open opens a data directory, creating it if need be.
 func Open(dir string, options Options) (*Store, error) {
 	s := &Store{dir: dir, options: options}
-	if err := s.open(); err != nil {
+	if err := s.open(); errors.Is(err, ErrDamaged) {
+		return nil, fmt.Errorf("open data directory %s: %w; restore a backup into a new directory", dir, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("open data directory %s: %w", dir, err)
 	}
 	return s, nil
@@ -39,16 +42,29 @@ func (s *Store) open() (err error) {
 		return errors.New("it holds no graph; check --data")
 	}
 	s.generation = max(1, s.generation)
-	if s.db, err = openBadger(generationPath(s.dir, s.generation), s.options); err != nil {
+	return s.openGeneration()
+}
+
+func (s *Store) openGeneration() (err error) {
+	path := generationPath(s.dir, s.generation)
+	if s.db, err = openBadger(badger.Open, logSettings(path, s.options)); err != nil {
 		return err
 	}
-	if err = s.identify(s.options); err == nil {
-		err = s.removeLeftovers()
+	s.pages.path = s.indexPath(s.generation)
+	if err = s.checkWatermark(path); err == nil {
+		err = s.identify(s.options)
+	}
+	if err == nil {
+		err = errors.Join(s.removeLeftovers(), s.openPages())
 	}
 	if err != nil {
-		return errors.Join(err, s.db.Close())
+		return errors.Join(err, s.Close())
 	}
 	return nil
+}
+
+func (s *Store) indexPath(generation int) string {
+	return filepath.Join(s.dir, fmt.Sprintf(indexName, generation))
 }
 
 // latestGeneration returns 0 for a directory that is missing or empty, and refuses one that is someone else's.
@@ -72,11 +88,12 @@ func latestGeneration(dir string) (latest int, err error) {
 	return latest, err
 }
 
-// Size returns about how many bytes a copy of the database needs.
+// Size returns about how many bytes a copy of the directory needs.
 func (s *Store) Size() (size uint64) {
 	// Badger's own figure is up to a minute old. Its open logs are sparse, so this errs on the high side.
 	entries, _ := os.ReadDir(generationPath(s.dir, s.generation))
-	for _, entry := range entries {
+	indexed, _ := os.ReadDir(s.pages.path)
+	for _, entry := range append(entries, indexed...) {
 		if info, err := entry.Info(); err == nil {
 			size += uint64(info.Size())
 		}
@@ -86,29 +103,7 @@ func (s *Store) Size() (size uint64) {
 
 // removeLeftovers clears up after a rewrite, even one that was interrupted.
 func (s *Store) removeLeftovers() error {
-	return errors.Join(os.RemoveAll(filepath.Join(s.dir, unfinishedName)), os.RemoveAll(generationPath(s.dir, s.generation-1)))
-}
-
-func openBadger(dir string, options Options) (*badger.DB, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!options.Scratch).
-		WithDetectConflicts(false).WithMetricsEnabled(false).
-		WithMemTableSize(32 << 20).WithNumMemtables(3).WithNumCompactors(2).
-		WithBlockCacheSize(32 << 20).WithValueThreshold(512 << 10).WithValueLogFileSize(256 << 20)
-	// A crash can leave an empty memtable or value log. Badger fails on each once, and mends it.
-	for tries := 1; ; tries++ {
-		db, err := badger.Open(settings)
-		switch {
-		case err == nil:
-			return db, nil
-		case strings.Contains(err.Error(), "Cannot acquire directory lock"):
-			return nil, errors.New("another process is using it; stop that one, or give another --data")
-		case !strings.Contains(err.Error(), "Create a new file") || tries == 8:
-			return nil, err
-		}
-	}
+	return errors.Join(os.RemoveAll(filepath.Join(s.dir, unfinishedName)), os.RemoveAll(generationPath(s.dir, s.generation-1)), os.RemoveAll(s.indexPath(s.generation-1)))
 }
 
 // buildGeneration fills a new database and, once that is whole on disk, gives it its number.
@@ -117,7 +112,7 @@ func buildGeneration(dir string, generation int, fill func(*Store) error) error 
 	if err := os.RemoveAll(path); err != nil {
 		return err
 	}
-	db, err := openBadger(path, Options{})
+	db, err := openBadger(badger.Open, logSettings(path, Options{}))
 	if err != nil {
 		return err
 	}
@@ -143,11 +138,9 @@ func syncDir(dir string) error {
 
 // Switch moves on to the database that a rewrite built, and removes the last. No other call may be under way.
 func (s *Store) Switch() error {
-	db, err := openBadger(generationPath(s.dir, s.generation+1), s.options)
-	if err != nil {
+	if err := s.Close(); err != nil {
 		return err
 	}
-	last := s.db
-	s.db, s.generation = db, s.generation+1
-	return errors.Join(last.Close(), s.removeLeftovers())
+	s.generation++
+	return s.openGeneration()
 }

@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dgraph-io/badger/v4"
-
+	"corvid/internal/codec"
 	"corvid/storage/graph"
 )
 
@@ -35,55 +34,45 @@ func (s *Store) Erased() (map[Digest]graph.Time, error) {
 	})
 }
 
-// each visits every value whose key has a prefix, as of one moment.
-func (s *Store) each(prefix []byte, visit func(key, value []byte) error) error {
-	return s.db.View(func(txn *badger.Txn) error {
-		it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-		defer it.Close()
-		for it.Rewind(); it.Valid(); it.Next() {
-			value, err := valueOf(it.Item())
-			if err == nil {
-				err = visit(it.Item().KeyCopy(nil), value)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // Erasure is the nodes to erase.
 type Erasure struct {
-	// Names lists them all, and Nodes those that have a number.
+	// Names lists them all. Nodes gives those that have a number the time up to which they are erased.
 	Names []string
-	Nodes map[graph.NodeID]bool
+	Nodes map[graph.NodeID]graph.Time
+	// Active holds those that have had a later event, and so keep their names.
+	Active map[graph.NodeID]bool
 	// Digests holds the erase times to record.
 	Digests map[Digest]graph.Time
 }
 
-func (x *Erasure) touches(p graph.Pair) bool { return x.Nodes[p.Src] || x.Nodes[p.Dst] }
+// covers reports whether something about a pair is erased. Never stands for what has no time.
+func (x *Erasure) covers(p graph.Pair, t graph.Time) bool {
+	return slices.ContainsFunc([]graph.NodeID{p.Src, p.Dst}, func(v graph.NodeID) bool {
+		upTo, erased := x.Nodes[v]
+		return erased && (t <= upTo || t == graph.Never || !x.Active[v])
+	})
+}
 
 // Rewrite builds a copy of the database without the erased nodes, the index or
-// the survey, calls finish to add to it, and makes it the one that opens next.
+// the survey, calls complete to add to it, and makes it the one that opens next.
 // A new database, unlike a delete, leaves no old versions in Badger's files.
 // Nothing may be written meanwhile, and Switch must follow.
-func (s *Store) Rewrite(x *Erasure, finish func(*Store) error) error {
+func (s *Store) Rewrite(x *Erasure, complete func(*Store) error) error {
 	r := rewriter{Erasure: x, mention: x.mentions(), events: map[graph.Seq]bool{}}
 	var audit Audit
 	err := buildGeneration(s.dir, s.generation+1, func(next *Store) error {
 		batch := next.db.NewWriteBatch()
 		defer batch.Cancel()
-		// The log comes first, since it shows which ids go.
-		for _, prefix := range []byte{keyLog, keyEventID, keyVerdicts, keyRejects, keyIdentity, keyHead, keyVerdictHead, keyCursor, keyNote, keyErased, keySurvey} {
+		// The log comes before the ids, since it shows which go.
+		for _, prefix := range []byte{keyIdentity, keyHead, keyVerdictHead, keyExpired, keyLog, keyNames, keyDescribing, keyEventID, keyVerdicts, keyRejects, keyNote, keyErased, keySurvey} {
 			err := s.each([]byte{prefix}, func(key, value []byte) error {
 				if err := audit.see(key, value); err != nil {
 					return err
 				}
-				if value = r.rewrite(key, value); value == nil {
-					return nil
+				if value, stays := r.rewrite(key, value); stays {
+					return set(batch, key, value)
 				}
-				return set(batch, key, value)
+				return nil
 			})
 			if err != nil {
 				return err
@@ -96,7 +85,7 @@ func (s *Store) Rewrite(x *Erasure, finish func(*Store) error) error {
 		if err := errors.Join(append(failures, batch.Flush(), audit.finish())...); err != nil {
 			return err
 		}
-		return finish(next)
+		return complete(next)
 	})
 	if err != nil {
 		return fmt.Errorf("rewrite %s: %w", s.dir, err)
@@ -113,24 +102,18 @@ type rewriter struct {
 	events map[graph.Seq]bool
 }
 
-// rewrite returns a value's replacement, or nil if it has none.
-func (r *rewriter) rewrite(key, value []byte) []byte {
-	d := &decoder{rest: value}
+// rewrite returns a value's replacement, if it has one.
+func (r *rewriter) rewrite(key, value []byte) (replacement []byte, stays bool) {
+	d := codec.NewDecoder(value)
 	switch key[0] {
 	case keyLog:
-		return r.block(decodeBlock(d, graph.Seq(binary.BigEndian.Uint64(key[1:])))).encode()
+		value = r.block(decodeBlock(d, graph.Seq(binary.BigEndian.Uint64(key[1:])))).encode()
+	case keyNames:
+		value = encodeNames(r.names(decodeNames(d)))
 	case keyEventID:
-		if r.events[graph.Seq(d.uint())] {
-			return nil
-		}
+		return value, !r.events[graph.Seq(d.Uint())]
 	case keyVerdicts:
-		decisions := decodeDecisions(d)
-		for i, decision := range decisions {
-			if r.touches(decision.Pair) {
-				decisions[i] = graph.Decision{Cause: decision.Cause}
-			}
-		}
-		return encodeDecisions(decisions)
+		value = appendDecisions(nil, r.decisions(decodeDecisions(d)))
 	case keyRejects:
 		rejects := decodeRejects(d)
 		for i, reject := range rejects {
@@ -138,7 +121,7 @@ func (r *rewriter) rewrite(key, value []byte) []byte {
 				rejects[i] = Reject{Value: []byte{}, Reason: "the record named a node that has been erased", Origin: reject.Origin}
 			}
 		}
-		return encodeRejects(rejects)
+		value = encodeRejects(rejects)
 	case keySurvey:
 		// The count of surveys goes on, with none to show.
 		var last blob
@@ -146,20 +129,34 @@ func (r *rewriter) rewrite(key, value []byte) []byte {
 			value, _ = json.Marshal(blob{Version: last.Version})
 		}
 	}
-	return value
+	return value, true
 }
 
-func (r *rewriter) block(b *Block) *Block {
-	for i := range b.Nodes {
-		if r.Nodes[r.nodes] {
-			b.Nodes[i] = graph.Node{}
+func (r *rewriter) names(nodes []graph.Node) []graph.Node {
+	for i := range nodes {
+		if _, erased := r.Nodes[r.nodes]; erased && !r.Active[r.nodes] {
+			nodes[i] = graph.Node{}
 		}
 		r.nodes++
 	}
+	return nodes
+}
+
+func (r *rewriter) decisions(decisions []graph.Decision) []graph.Decision {
+	for i, d := range decisions {
+		if r.covers(d.Pair, d.Time) {
+			decisions[i] = graph.Decision{Cause: d.Cause}
+		}
+	}
+	return decisions
+}
+
+func (r *rewriter) block(b *Block) *Block {
 	for i, record := range b.Records {
-		paired := record.Kind == Event || record.Kind == Feedback || record.Kind == Deletion
-		if paired && r.touches(record.Pair) || record.Kind == Description && slices.Contains(r.Names, record.Description.Node) {
-			if b.Records[i] = (Record{Kind: Erased}); record.ID != "" {
+		r.decisions(record.Decisions)
+		paired := record.Kind == Event || record.Kind == Feedback || record.Kind == Deletion || record.Kind == Relic
+		if paired && r.covers(record.Pair, record.Time) || record.Kind == Description && slices.Contains(r.Names, record.Description.Node) {
+			if b.Records[i] = (Record{Kind: Gone}); record.ID != "" {
 				r.events[record.Seq] = true
 			}
 		}

@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 
+	"corvid/internal/codec"
 	"corvid/storage/graph"
 )
 
@@ -18,6 +20,8 @@ const MaxBatch = 4096
 type Head struct {
 	// Records is the number of the last record.
 	Records graph.Seq `json:"records"`
+	// Nodes counts the nodes that the log has named.
+	Nodes uint64 `json:"nodes"`
 	Counts
 	// Offsets holds the next offset to read, by topic and partition.
 	Offsets map[string]map[int]int64 `json:"offsets"`
@@ -53,6 +57,8 @@ func (s *Store) Head() (Head, error) {
 // Entry is what one transaction adds to the log.
 type Entry struct {
 	Block
+	// Nodes lists those that the block names for the first time, in the order of their numbers.
+	Nodes   []graph.Node
 	Rejects []Reject
 	// IDs gives the event that each id now names, or 0 for one that is free again.
 	IDs map[string]graph.Seq
@@ -62,10 +68,16 @@ type Entry struct {
 
 // Append writes an entry in one synced transaction.
 func (s *Store) Append(e *Entry) error {
-	err := s.db.Update(func(txn *badger.Txn) error {
+	err := s.update(func(txn *badger.Txn) error {
 		failures := []error{setJSON(txn, []byte{keyHead}, e.Head)}
 		if len(e.Records) > 0 {
 			failures = append(failures, set(txn, numbered(keyLog, uint64(e.Head.Records)), e.encode()))
+		}
+		if slices.ContainsFunc(e.Records, func(r Record) bool { return r.Kind == Description }) {
+			failures = append(failures, set(txn, numbered(keyDescribing, uint64(e.Head.Records)), nil))
+		}
+		if len(e.Nodes) > 0 {
+			failures = append(failures, set(txn, numbered(keyNames, e.Head.Nodes), encodeNames(e.Nodes)))
 		}
 		if len(e.Rejects) > 0 {
 			failures = append(failures, set(txn, numbered(keyRejects, e.Head.Rejected), encodeRejects(e.Rejects)))
@@ -82,7 +94,7 @@ func (s *Store) Append(e *Entry) error {
 	if err != nil {
 		return fmt.Errorf("append to the log: %w", err)
 	}
-	return nil
+	return s.mark.note(markRecords, uint64(e.Head.Records)+e.Head.Rejected)
 }
 
 func idKey(id string) []byte { return append([]byte{keyEventID}, id...) }
@@ -96,52 +108,64 @@ func (s *Store) EventWithID(id string) (graph.Seq, error) {
 
 // Block returns the block of the log that holds a record.
 func (s *Store) Block(record graph.Seq) (*Block, error) {
-	return blockAround(s, keyLog, uint64(record), func(d *decoder, last uint64) (*Block, int) {
+	return blockAround(s, keyLog, uint64(record), func(d *codec.Decoder, last uint64) (*Block, int) {
 		block := decodeBlock(d, graph.Seq(last))
 		return block, len(block.Records)
 	})
 }
 
-// Reject is a record that could not be read.
-type Reject struct {
-	// Key is nil if the record had none.
-	Key, Value     []byte
-	Reason, Origin string
-}
-
-// Rejects returns the rejects that follow the first few, up to the end of their block.
-func (s *Store) Rejects(skip uint64) ([]Reject, error) {
-	return blockAround(s, keyRejects, skip+1, func(d *decoder, last uint64) ([]Reject, int) {
-		rejects := decodeRejects(d)
-		return lastOf(rejects, last-skip), len(rejects)
-	})
-}
-
-func lastOf[T any](list []T, n uint64) []T { return list[uint64(len(list))-min(n, uint64(len(list))):] }
-
-func encodeRejects(rejects []Reject) []byte {
-	var e encoder
-	e.count(len(rejects))
-	for _, r := range rejects {
-		for _, part := range [][]byte{r.Key, r.Value} {
-			e.optional(part != nil, func() { e.string(string(part)) })
+// EachNode visits all n nodes, in the order of their numbers. An erased one has no name.
+func (s *Store) EachNode(n uint64, visit func(graph.Node)) error {
+	var seen uint64
+	err := s.each([]byte{keyNames}, func(_, value []byte) error {
+		d := codec.NewDecoder(value)
+		for _, node := range decodeNames(d) {
+			seen++
+			visit(node)
 		}
-		e.string(r.Reason)
-		e.string(r.Origin)
+		return finish(d)
+	})
+	if err == nil && seen != n {
+		return damaged("there are %d names, not %d", seen, n)
+	}
+	return err
+}
+
+func encodeNames(nodes []graph.Node) []byte {
+	var e codec.Encoder
+	e.Count(len(nodes))
+	for _, node := range nodes {
+		e.Text(node.Name)
+		e.Text(node.Type)
 	}
 	return e
 }
 
-func decodeRejects(d *decoder) []Reject {
-	rejects := make([]Reject, d.count())
-	for i := range rejects {
-		r := &rejects[i]
-		for _, part := range []*[]byte{&r.Key, &r.Value} {
-			if d.byte() != 0 {
-				*part = []byte(d.string())
+func decodeNames(d *codec.Decoder) []graph.Node {
+	nodes := make([]graph.Node, d.Count())
+	for i := range nodes {
+		nodes[i] = graph.Node{Name: d.Text(), Type: d.Text()}
+	}
+	return nodes
+}
+
+// EachDescription visits the log's descriptions, up to a record, without reading the blocks that have none.
+func (s *Store) EachDescription(through graph.Seq, visit func(*graph.Description)) error {
+	var block *Block
+	return s.each([]byte{keyDescribing}, func(key, _ []byte) (err error) {
+		// Blocks that have expired are merged, so several keys may point into one.
+		record := graph.Seq(binary.BigEndian.Uint64(key[1:]))
+		if block.Holds(record) {
+			return nil
+		}
+		if block, err = s.Block(record); err != nil {
+			return err
+		}
+		for _, r := range block.Records {
+			if r.Kind == Description && r.Seq <= through {
+				visit(r.Description)
 			}
 		}
-		r.Reason, r.Origin = d.string(), d.string()
-	}
-	return rejects
+		return nil
+	})
 }

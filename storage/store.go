@@ -1,11 +1,12 @@
-// Package storage keeps Corvid's state in Badger: the event log with its input
-// offsets, the time index, verdicts and checkpoints. docs/storage.md has the format.
+// Package storage keeps Corvid's state in Badger. One database holds the event log
+// with its input offsets, the verdicts and the models. A second holds the pages
+// of the index, which can be rebuilt from the first. docs/storage.md has the format.
 //
 // Badger returns damaged data with no error, so every value carries a checksum
 // of itself and its key, and every scan checks that its blocks follow on.
 //
 // A [Store] may be used from many goroutines, with one writer for each of the
-// log, the verdicts, and each cursor.
+// log, the verdicts, the checkpoint and each note.
 package storage
 
 import (
@@ -16,12 +17,15 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
+	"sync"
+
+	"corvid/internal/codec"
 
 	"github.com/dgraph-io/badger/v4"
 )
 
 // FormatVersion is the version of the format that this build writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 var (
 	// ErrDamaged means that stored bytes are not those that were written.
@@ -39,10 +43,11 @@ const (
 	keyRejects        = 'r'
 	keyVerdictHead    = 'V'
 	keyVerdicts       = 'v'
-	keyChunk          = 'c'
+	keyNames          = 'm'
+	keyDescribing     = 'd'
+	keyExpired        = 'X'
 	keyCheckpoint     = 'K'
 	keyCheckpointPart = 'k'
-	keyCursor         = 'p'
 	keySurvey         = 'S'
 	keyErased         = 'e'
 	keyNote           = 'n'
@@ -58,10 +63,13 @@ type Identity struct {
 }
 
 func (id Identity) checkVersion() error {
-	if id.Version <= FormatVersion {
-		return nil
+	switch {
+	case id.Version > FormatVersion:
+		return fmt.Errorf("%w: its format is version %d, and this build reads up to %d; upgrade Corvid", ErrNewerFormat, id.Version, FormatVersion)
+	case id.Version < FormatVersion:
+		return fmt.Errorf("its format is version %d, which no release wrote; send the events to a new directory", id.Version)
 	}
-	return fmt.Errorf("%w: its format is version %d, and this build reads up to %d; upgrade Corvid", ErrNewerFormat, id.Version, FormatVersion)
+	return nil
 }
 
 // Options are the choices for opening a directory.
@@ -77,6 +85,10 @@ type Options struct {
 type Store struct {
 	Identity Identity
 	db       *badger.DB
+	// writing is shared by every write to db, and taken whole to flush it.
+	writing sync.RWMutex
+	pages   pages
+	mark    watermark
 
 	dir        string
 	generation int
@@ -89,12 +101,12 @@ func (s *Store) identify(options Options) error {
 	case err != nil:
 		return err
 	case !found:
-		if s.db.MaxVersion() > 0 {
-			return errors.New("it holds a database that is not Corvid's, or has lost its format version; give another --data")
+		if s.db.MaxVersion() > 0 || options.Existing {
+			return damaged("it has lost its format version, or is not Corvid's")
 		}
 		s.Identity = Identity{FormatVersion, strings.ToLower(rand.Text()[:10]), options.Undirected}
 		return s.putJSON([]byte{keyIdentity}, s.Identity)
-	case s.Identity.Version > FormatVersion:
+	case s.Identity.Version != FormatVersion:
 		return s.Identity.checkVersion()
 	case s.Identity.Undirected != options.Undirected && !options.Existing:
 		return fmt.Errorf("it was created with --undirected=%t; give the same, or another --data", s.Identity.Undirected)
@@ -103,7 +115,13 @@ func (s *Store) identify(options Options) error {
 }
 
 // Close releases the directory.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return errors.Join(s.pages.close(), s.db.Close(), s.mark.close()) }
+
+// Adopt gives a directory that holds nothing yet the id of the group that it joins.
+func (s *Store) Adopt(id string) error {
+	s.Identity.ID = id
+	return s.putJSON([]byte{keyIdentity}, s.Identity)
+}
 
 // Note reads a small named value into a pointer, which it leaves alone if there is none.
 func (s *Store) Note(name string, value any) error {
@@ -114,17 +132,6 @@ func (s *Store) Note(name string, value any) error {
 // SetNote stores a named value as JSON.
 func (s *Store) SetNote(name string, value any) error {
 	return s.putJSON(append([]byte{keyNote}, name...), value)
-}
-
-// Cursor returns how far a follower of the log has come, or 0.
-func (s *Store) Cursor(name string) (position uint64, err error) {
-	_, err = s.getJSON(append([]byte{keyCursor}, name...), &position)
-	return position, err
-}
-
-// SetCursor stores how far a follower of the log has come.
-func (s *Store) SetCursor(name string, position uint64) error {
-	return s.putJSON(append([]byte{keyCursor}, name...), position)
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -165,7 +172,41 @@ func setJSON(to setter, key []byte, value any) error {
 
 // putJSON stores one value in a transaction of its own.
 func (s *Store) putJSON(key []byte, value any) error {
-	return s.db.Update(func(txn *badger.Txn) error { return setJSON(txn, key, value) })
+	return s.update(func(txn *badger.Txn) error { return setJSON(txn, key, value) })
+}
+
+func (s *Store) update(write func(*badger.Txn) error) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	return s.db.Update(write)
+}
+
+// bulk writes more than a transaction can hold, and so not atomically.
+func (s *Store) bulk(write func(*badger.WriteBatch) error) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	batch := s.db.NewWriteBatch()
+	defer batch.Cancel()
+	if err := write(batch); err != nil {
+		return err
+	}
+	return batch.Flush()
+}
+
+func (s *Store) deleteKeys(keys [][]byte) error {
+	return s.bulk(func(batch *badger.WriteBatch) (err error) {
+		for _, key := range keys {
+			err = errors.Join(err, batch.Delete(key))
+		}
+		return err
+	})
+}
+
+func finish(d *codec.Decoder) error {
+	if err := d.Finish(); err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return nil
 }
 
 func valueOf(item *badger.Item) ([]byte, error) {
@@ -201,7 +242,7 @@ func (s *Store) getJSON(key []byte, value any) (found bool, err error) {
 func numbered(prefix byte, n uint64) []byte { return binary.BigEndian.AppendUint64([]byte{prefix}, n) }
 
 // blockAround returns the block that holds item n of a series. A block is keyed by its last item.
-func blockAround[T any](s *Store, prefix byte, n uint64, decode func(d *decoder, last uint64) (block T, items int)) (block T, err error) {
+func blockAround[T any](s *Store, prefix byte, n uint64, decode func(d *codec.Decoder, last uint64) (block T, items int)) (block T, err error) {
 	err = s.db.View(func(txn *badger.Txn) error {
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
 		defer it.Close()
@@ -212,12 +253,34 @@ func blockAround[T any](s *Store, prefix byte, n uint64, decode func(d *decoder,
 		if err != nil {
 			return err
 		}
-		d, last := decoder{rest: value}, binary.BigEndian.Uint64(it.Item().Key()[1:])
+		d, last := codec.NewDecoder(value), binary.BigEndian.Uint64(it.Item().Key()[1:])
 		var items int
-		if block, items = decode(&d, last); last-uint64(items) >= n {
+		if block, items = decode(d, last); last-uint64(items) >= n {
 			return damaged("item %d of series %q is missing", n, prefix)
 		}
-		return d.finish()
+		return finish(d)
 	})
 	return block, err
+}
+
+// each visits every value whose key has a prefix, as of one moment.
+func (s *Store) each(prefix []byte, visit func(key, value []byte) error) error {
+	return each(s.db, prefix, visit)
+}
+
+func each(db *badger.DB, prefix []byte, visit func(key, value []byte) error) error {
+	return db.View(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			value, err := valueOf(it.Item())
+			if err == nil {
+				err = visit(it.Item().KeyCopy(nil), value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

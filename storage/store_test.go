@@ -3,14 +3,18 @@ package storage
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/stretchr/testify/require"
 
+	"corvid/internal/codec"
+	"corvid/internal/paging"
 	"corvid/storage/graph"
 )
 
@@ -29,7 +33,7 @@ func reopen(t *testing.T, s *Store) *Store {
 }
 
 func fullBlock(first graph.Seq) *Block {
-	return &Block{Nodes: []graph.Node{{Name: "user:Zoë", Type: "user"}, {Name: "b"}}, Records: []Record{
+	return &Block{Records: []Record{
 		{Seq: first, Pair: graph.Pair{Src: 0, Dst: 1}, Time: graph.MinTime, Topic: "edges", Partition: 2, Offset: 1 << 40},
 		{Seq: first + 1, Kind: Feedback, Pair: graph.Pair{Src: 1}, Time: graph.Never, Verdict: graph.Drop},
 		{Seq: first + 2, Kind: Description, Description: &graph.Description{Node: "c", Label: "x", Features: []graph.Feature{{Index: 9, Value: -1.5}}}},
@@ -47,11 +51,12 @@ var someDecisions = []graph.Decision{
 
 func TestWhatIsStoredComesBackAfterAReopen(t *testing.T) {
 	s := open(t, t.TempDir())
-	head := Head{Records: 5, Counts: Counts{Stored: 3, Rejected: 2}, Offsets: map[string]map[int]int64{"edges": {2: 9}}, Units: map[string]string{"edges": "ms"}}
+	nodes := []graph.Node{{Name: "user:Zoë", Type: "user"}, {Name: "b"}}
+	head := Head{Records: 5, Nodes: 2, Counts: Counts{Stored: 3, Rejected: 2}, Offsets: map[string]map[int]int64{"edges": {2: 9}}, Units: map[string]string{"edges": "ms"}}
 	rejects := []Reject{{Value: []byte{0xff, 0}, Reason: "why", Origin: "edges/0/1"}, {Key: []byte{}, Reason: "tombstone"}}
-	require.NoError(t, s.Append(&Entry{Block: *fullBlock(1), Rejects: rejects, Head: head, IDs: map[string]graph.Seq{"needle-in-the-log": 4}}))
+	require.NoError(t, s.Append(&Entry{Block: *fullBlock(1), Nodes: nodes, Rejects: rejects, Head: head, IDs: map[string]graph.Seq{"needle-in-the-log": 4}}))
 	require.NoError(t, s.AppendVerdicts(someDecisions, VerdictHead{Through: 5, Decisions: 2}))
-	require.NoError(t, s.SetCursor("topic", 2))
+	require.NoError(t, s.SetNote("topic", 2))
 	s = reopen(t, s)
 
 	must := func(got any, err error) any {
@@ -63,9 +68,25 @@ func TestWhatIsStoredComesBackAfterAReopen(t *testing.T) {
 	require.Equal(t, fullBlock(1), must(s.Block(3)))
 	require.Equal(t, rejects, must(s.Rejects(0)))
 	require.Equal(t, someDecisions[1:], must(s.Verdicts(1)))
-	require.Equal(t, uint64(2), must(s.Cursor("topic")))
+	var note int
+	require.NoError(t, s.Note("topic", &note))
+	require.Equal(t, 2, note)
+	var named []graph.Node
+	require.NoError(t, s.EachNode(2, func(node graph.Node) { named = append(named, node) }))
+	require.Equal(t, nodes, named)
 	require.Equal(t, graph.Seq(4), must(s.EventWithID("needle-in-the-log")))
 	require.Zero(t, must(s.EventWithID("needle")))
+}
+
+func controlBlock() *Block {
+	return &Block{Records: []Record{
+		{Seq: 1, Kind: Gone}, {Seq: 2, Kind: Gone}, {Seq: 3, Kind: Relic, Pair: graph.Pair{Src: 900}, Time: 5, Verdict: graph.Keep}, {Seq: 4, Kind: Expiry, Time: -7e9},
+		{Seq: 5, Kind: Assignment, Share: &graph.Share{Generation: 3, Mine: []bool{false, true}}}, {Seq: 6, Kind: Adoption, Decisions: someDecisions}, {Seq: 7, Kind: Gone},
+	}}
+}
+
+func TestEveryKindOfRecordComesBack(t *testing.T) {
+	require.Equal(t, controlBlock(), decodeBlock(codec.NewDecoder(controlBlock().encode()), 7))
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
@@ -99,7 +120,7 @@ func TestAByteChangedOnDiskIsNoticed(t *testing.T) {
 	dir := t.TempDir()
 	s, block := open(t, dir), fullBlock(1)
 	// A value this large goes to the value log, which Badger itself does not check.
-	block.Records[0].Features = make([]float32, 200_000)
+	block.Records[0].Features = make([]float32, 300_000)
 	require.NoError(t, s.Append(&Entry{Block: *block, Head: Head{Records: 5}}))
 	require.NoError(t, s.Close())
 	path := filepath.Join(dir, "db-1", "000001.vlog")
@@ -129,51 +150,52 @@ func TestAMissingBlockIsNoticed(t *testing.T) {
 
 func TestAnInterruptedCheckpointLeavesTheOldOne(t *testing.T) {
 	s := open(t, t.TempDir())
-	chunk := func(born graph.Seq) graph.Chunk {
-		return graph.Chunk{ID: graph.ChunkID{Born: born}, Edges: []graph.Edge{{Seq: born, Time: 3, First: true, Traits: graph.Traits{-7}}}}
-	}
 	var checkpoint Checkpoint
-	state := bytes.Repeat([]byte("state"), partSize)
-	require.NoError(t, s.SaveCheckpoint(&checkpoint, 10, state, []graph.Chunk{chunk(10)}, nil))
-	require.NoError(t, s.db.Update(func(txn *badger.Txn) error { return set(txn, chunkKey(chunk(20).ID), encodeChunk(chunk(20).Edges)) }))
+	large, key := bytes.Repeat([]byte("page"), pagePartSize/2), func(n uint64) paging.Key { return paging.Key{Kind: 'x', Number: n} }
+	state, want := bytes.Repeat([]byte("state"), partSize), map[uint64][]byte{1: []byte("one"), 2: large}
+	require.NoError(t, s.SaveCheckpoint(&checkpoint, VerdictHead{Through: 10}, state, []paging.Page{{Key: key(1), Data: []byte("one")}, {Key: key(2), Data: slices.Clone(large)}}))
+	require.NoError(t, s.pages.write(checkpoint.Index.Version+1, []paging.Page{{Key: key(1)}, {Key: key(2), Data: []byte("two")}, {Key: key(3), Data: []byte("three")}}))
 	s = reopen(t, s)
 
 	checkpoint, got, err := s.Checkpoint()
 	require.NoError(t, err)
 	require.Equal(t, state, got)
-	var chunks []graph.Chunk
-	require.NoError(t, s.EachOwner(&checkpoint, func(own []graph.Chunk) { chunks = append(chunks, own...) }))
-	require.Equal(t, []graph.Chunk{chunk(10)}, chunks)
-	_, err = s.ReadChunk(chunk(20).ID)
-	require.ErrorIs(t, err, ErrDamaged)
+	// The next checkpoint must not bring the strays to light.
+	require.NoError(t, s.SaveCheckpoint(&checkpoint, VerdictHead{Through: 11}, nil, []paging.Page{{Key: key(4), Data: []byte("four")}}))
+	for n := range uint64(4) {
+		var page []byte
+		err := s.ReadPage(key(n), func(data []byte) error { page = slices.Clone(data); return nil })
+		require.Equal(t, want[n], page)
+		require.Equal(t, want[n] == nil, errors.Is(err, ErrDamaged))
+	}
 }
 
 // FuzzDecoders checks that any bytes decode without a panic, and that what decodes encodes to the same again.
 func FuzzDecoders(f *testing.F) {
 	f.Add(fullBlock(1).encode())
-	f.Add(encodeDecisions(someDecisions))
-	f.Add(encodeChunk([]graph.Edge{{Seq: 3, Traits: graph.Traits{1}}}))
+	f.Add([]byte(appendDecisions(nil, someDecisions)))
+	f.Add(controlBlock().encode())
 	f.Add(encodeRejects([]Reject{{Key: []byte("k")}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, recode := range []func(*decoder) []byte{
-			func(d *decoder) []byte { return decodeBlock(d, 1<<30).encode() },
-			func(d *decoder) []byte { return encodeRejects(decodeRejects(d)) },
+		for _, recode := range []func(*codec.Decoder) []byte{
+			func(d *codec.Decoder) []byte { return decodeBlock(d, 1<<30).encode() },
+			func(d *codec.Decoder) []byte { return encodeRejects(decodeRejects(d)) },
 		} {
-			d := decoder{rest: data}
-			if once := recode(&d); d.finish() == nil {
-				require.Equal(t, once, recode(&decoder{rest: once}))
+			d := codec.NewDecoder(data)
+			if once := recode(d); finish(d) == nil {
+				require.Equal(t, once, recode(codec.NewDecoder(once)))
 			}
 		}
-		decodeDecisions(&decoder{rest: data})
-		_, _ = decodeChunk(data)
+		decodeDecisions(codec.NewDecoder(data))
+		decodeNames(codec.NewDecoder(data))
 	})
 }
 
 // FuzzBackup checks that no bytes make a restore panic, and that what it accepts names a format that this build reads.
 func FuzzBackup(f *testing.F) {
-	var seed encoder
-	for _, part := range []string{"F", `{"version":1}`, "L", `{"records":5}`, string(numbered(keyLog, 5)), string(fullBlock(1).encode())} {
-		seed.string(part)
+	var seed codec.Encoder
+	for _, part := range []string{"F", `{"version":2}`, "L", `{"records":5}`, string(numbered(keyLog, 5)), string(fullBlock(1).encode())} {
+		seed.Text(part)
 	}
 	f.Add([]byte(seed))
 	f.Fuzz(func(t *testing.T, data []byte) {

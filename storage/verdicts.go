@@ -6,6 +6,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
+	"corvid/internal/codec"
 	"corvid/storage/graph"
 )
 
@@ -25,73 +26,95 @@ func (s *Store) VerdictHead() (head VerdictHead, err error) {
 
 // AppendVerdicts writes decisions and the head that follows from them in one synced transaction.
 func (s *Store) AppendVerdicts(decisions []graph.Decision, head VerdictHead) error {
-	err := s.db.Update(func(txn *badger.Txn) error {
+	err := s.update(func(txn *badger.Txn) error {
 		err := setJSON(txn, []byte{keyVerdictHead}, head)
 		if len(decisions) > 0 {
-			err = errors.Join(err, set(txn, numbered(keyVerdicts, head.Decisions), encodeDecisions(decisions)))
+			err = errors.Join(err, set(txn, numbered(keyVerdicts, head.Decisions), appendDecisions(nil, decisions)))
 		}
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("store verdicts: %w", err)
 	}
-	return nil
+	return s.mark.note(markDecisions, head.Decisions)
 }
 
 // Verdicts returns the decisions that follow the first few, up to the end of their block.
 func (s *Store) Verdicts(skip uint64) ([]graph.Decision, error) {
-	return blockAround(s, keyVerdicts, skip+1, func(d *decoder, last uint64) ([]graph.Decision, int) {
+	return blockAround(s, keyVerdicts, skip+1, func(d *codec.Decoder, last uint64) ([]graph.Decision, int) {
 		decisions := decodeDecisions(d)
 		return lastOf(decisions, last-skip), len(decisions)
 	})
 }
 
+// A decision's first byte holds its verdict, the one before, and two flags. Its second holds the reason and two more.
 const (
 	verdictMask = 0x07
-	hasNoise    = 0x08
-	wasShift    = 4
+	wasShift    = 3
+	isAdopted   = 0x40
+	// isPrompt marks the usual decision: the first on the next record, which is an event that is not late.
+	isPrompt = 0x80
+
+	reasonMask = 0x3f
+	hasNoise   = 0x40
+	// newNoise is clear if the noise is the last one written.
+	newNoise = 0x80
 )
 
-func encodeDecisions(decisions []graph.Decision) []byte {
-	e := make(encoder, 0, 16*len(decisions))
-	e.count(len(decisions))
-	var previous graph.Decision
-	for _, d := range decisions {
-		first := byte(d.Verdict | d.Was<<wasShift)
-		if d.Noise == 0 {
-			e.bytes(first)
-		} else {
-			e.bytes(first | hasNoise)
-			e.float32(d.Noise)
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func appendDecisions(e codec.Encoder, decisions []graph.Decision) codec.Encoder {
+	e.Count(len(decisions))
+	var recent codec.Recent
+	var noise float32
+	previous := &graph.Decision{}
+	for i := range decisions {
+		d := &decisions[i]
+		prompt := d.Cause == previous.Cause+1 && d.Event == d.Cause && d.Revision == 1 && d.Time == d.Decided
+		fresh := d.Noise != 0 && d.Noise != noise
+		e.Byte(byte(d.Verdict|d.Was<<wasShift) | flagIf(d.Adopted, isAdopted) | flagIf(prompt, isPrompt))
+		if e.Byte(byte(d.Reason) | flagIf(d.Noise != 0, hasNoise) | flagIf(fresh, newNoise)); fresh {
+			noise = d.Noise
+			e.Float32(noise)
 		}
-		e.bytes(byte(d.Reason))
-		e.uint(uint64(d.Revision))
-		e.uint(uint64(d.Cause - previous.Cause))
-		e.uint(uint64(d.Cause - d.Event))
-		e.pair(d.Pair)
-		e.gap(int64(d.Decided - previous.Decided))
-		e.gap(int64(d.Decided - d.Time))
+		graph.EncodePair(&e, &recent, d.Pair)
+		if e.Gap(int64(d.Decided - previous.Decided)); !prompt {
+			e.Uint(d.Revision)
+			e.Uint(uint64(d.Cause - previous.Cause))
+			e.Int(int64(d.Event - previous.Event))
+			e.Gap(int64(d.Time - previous.Time))
+		}
 		previous = d
 	}
 	return e
 }
 
-func decodeDecisions(in *decoder) []graph.Decision {
-	decisions := make([]graph.Decision, in.count())
-	var d graph.Decision
+func decodeDecisions(in *codec.Decoder) []graph.Decision {
+	decisions := make([]graph.Decision, in.Count())
+	var recent codec.Recent
+	var noise float32
+	previous := &graph.Decision{}
 	for i := range decisions {
-		first := in.byte()
-		d.Verdict, d.Was, d.Noise = graph.Verdict(first&verdictMask), graph.Verdict(first>>wasShift), 0
-		if first&hasNoise != 0 {
-			d.Noise = in.float32()
+		d, first, second := &decisions[i], in.Byte(), in.Byte()
+		d.Verdict, d.Was, d.Adopted = graph.Verdict(first&verdictMask), graph.Verdict(first>>wasShift&verdictMask), first&isAdopted != 0
+		if d.Reason = graph.Reason(second & reasonMask); second&newNoise != 0 {
+			noise = in.Float32()
 		}
-		d.Reason, d.Revision = graph.Reason(in.byte()), uint32(in.uint())
-		d.Cause += graph.Seq(in.uint())
-		d.Event = d.Cause - graph.Seq(in.uint())
-		d.Pair = in.pair()
-		d.Decided += graph.Time(in.gap())
-		d.Time = d.Decided - graph.Time(in.gap())
-		decisions[i] = d
+		if second&hasNoise != 0 {
+			d.Noise = noise
+		}
+		d.Pair, d.Decided = graph.DecodePair(in, &recent), previous.Decided+graph.Time(in.Gap())
+		if first&isPrompt != 0 {
+			d.Revision, d.Cause, d.Event, d.Time = 1, previous.Cause+1, previous.Cause+1, d.Decided
+		} else {
+			d.Revision, d.Cause, d.Event, d.Time = in.Uint(), previous.Cause+graph.Seq(in.Uint()), previous.Event+graph.Seq(in.Int()), previous.Time+graph.Time(in.Gap())
+		}
+		previous = d
 	}
 	return decisions
 }

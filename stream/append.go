@@ -13,6 +13,7 @@ import (
 type Receipt struct {
 	// Records holds the last record of the log that each item gave, or 0 if it gave none.
 	Records []graph.Seq
+	Fates   []Fate
 	storage.Counts
 	// Deletion is the last record that removes something, which it does in its turn to be judged.
 	Deletion graph.Seq
@@ -23,17 +24,22 @@ type Receipt struct {
 func (e *Engine) Append(batch ingest.Batch) (Receipt, error) {
 	e.appending.Lock()
 	defer e.appending.Unlock()
-	receipt := Receipt{Records: make([]graph.Seq, 0, len(batch.Items))}
+	receipt := Receipt{Records: make([]graph.Seq, 0, len(batch.Items)), Fates: make([]Fate, 0, len(batch.Items))}
+	if len(batch.Items) == 0 && len(batch.Offsets) == 0 && len(batch.Units) == 0 {
+		return receipt, nil
+	}
 	for items := batch.Items; ; {
-		d := e.newDraft()
-		n := min(len(items), storage.MaxBatch)
-		for i := range items[:n] {
-			seq, err := d.addItem(&items[i])
+		d := e.newDraft(min(len(items), storage.MaxBatch))
+		n := 0
+		for ; n < min(len(items), storage.MaxBatch) && !d.isFull(); n++ {
+			seq, fate, err := d.addItem(&items[n])
 			if err != nil {
 				return receipt, e.fail(err)
 			}
-			receipt.Records = append(receipt.Records, seq)
+			d.counts.Add(fate.counts())
+			receipt.Records, receipt.Fates = append(receipt.Records, seq), append(receipt.Fates, fate)
 		}
+		d.pass(items[:n])
 		if items = items[n:]; len(items) == 0 {
 			d.setOffsets(batch.Offsets)
 		}
@@ -65,35 +71,41 @@ var ErrNoSuchPair = errors.New("there is no such pair or event")
 func (e *Engine) Overrule(pair Pair, at graph.Time, verdict graph.Verdict) (graph.Seq, error) {
 	e.appending.Lock()
 	defer e.appending.Unlock()
-	e.mu.RLock()
-	view, p := e.index.Live(), graph.Pair{Src: e.index.Names.ID(pair.Src), Dst: e.index.Names.ID(pair.Dst)}
-	known := p.Src != graph.NoNode && p.Dst != graph.NoNode
-	if known {
-		p = view.Oriented(p)
-		known = at == graph.Never || view.Occurs(p, at, at)
-	}
-	e.mu.RUnlock()
+	p, known := e.pairAt(pair, at)
 	if !known {
 		return 0, ErrNoSuchPair
 	}
-	return e.controlLocked(storage.Record{Kind: storage.Feedback, Pair: p, Time: at, Verdict: verdict})
+	return e.controlLocked(storage.Record{Kind: storage.Feedback, Pair: p, Time: at, Verdict: verdict}, nil)
+}
+
+// pairAt returns a pair as the graph files it, and whether it has an event at a time or, for Never, whether its nodes are known.
+func (e *Engine) pairAt(pair Pair, at graph.Time) (p graph.Pair, known bool) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	view, p := e.index.Live(), graph.Pair{Src: e.index.Names.ID(pair.Src), Dst: e.index.Names.ID(pair.Dst)}
+	if p.Src == graph.NoNode || p.Dst == graph.NoNode {
+		return p, false
+	}
+	p = view.Oriented(p)
+	return p, at == graph.Never || view.Occurs(p, at, at)
 }
 
 // Quiet records that the stream has paused or ended, so that judging settles the events that it holds.
 func (e *Engine) Quiet() error {
-	_, err := e.control(storage.Record{Kind: storage.Quiet})
+	_, err := e.control(storage.Record{Kind: storage.Quiet}, nil)
 	return err
 }
 
-// control stores a record that is not an event.
-func (e *Engine) control(r storage.Record) (graph.Seq, error) {
+// control stores a record that is not an event, with any offsets that it came from.
+func (e *Engine) control(r storage.Record, offsets ingest.Offsets) (graph.Seq, error) {
 	e.appending.Lock()
 	defer e.appending.Unlock()
-	return e.controlLocked(r)
+	return e.controlLocked(r, offsets)
 }
 
-func (e *Engine) controlLocked(r storage.Record) (graph.Seq, error) {
-	d := e.newDraft()
+func (e *Engine) controlLocked(r storage.Record, offsets ingest.Offsets) (graph.Seq, error) {
+	d := e.newDraft(1)
+	d.setOffsets(offsets)
 	seq := d.add(r)
 	return seq, e.commit(d)
 }
@@ -109,34 +121,33 @@ func (e *Engine) commit(d *draft) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.head = d.Head
-	e.indexBlock(&d.Block, 0)
+	for _, node := range d.Nodes {
+		e.index.Names.Add(node)
+	}
+	// A replay asks only the judged view.
+	if !e.config.Scratch {
+		e.indexRecords(d.Records)
+	}
 	return e.errLocked()
 }
 
-// indexBlock shows a stored block to queries. Records up to judged were judged before the last checkpoint.
-func (e *Engine) indexBlock(block *storage.Block, judged graph.Seq) {
-	for _, node := range block.Nodes {
-		e.index.Names.Add(node)
-	}
-	for i := range block.Records {
-		switch r := &block.Records[i]; r.Kind {
-		case storage.Event:
-			edge := r.Edge()
-			e.denoiser.Ledger.Observe(&edge)
-			if r.Seq <= judged {
-				e.index.Recall(edge)
-			} else {
-				e.index.Add(edge)
-			}
-		case storage.Deletion:
-			if tick(e.index.Live(), r); r.Seq <= judged {
-				tick(e.index.Judged(), r)
-			}
-		case storage.Description:
-			e.index.Live().Describe(r.Description)
-			if r.Seq <= judged {
-				e.describe(r.Description)
-			}
+// indexRecords shows stored records to queries.
+func (e *Engine) indexRecords(records []storage.Record) {
+	for i := range records {
+		if r := &records[i]; r.Kind == storage.Event {
+			e.index.Add(r.Edge())
+		} else {
+			e.show(r)
 		}
+	}
+}
+
+// show tells the live view of a record that is not an event.
+func (e *Engine) show(r *storage.Record) {
+	switch r.Kind {
+	case storage.Deletion:
+		tick(e.index.Live(), r)
+	case storage.Description:
+		e.index.Live().Describe(r.Description)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dgraph-io/badger/v4"
 	"github.com/stretchr/testify/require"
 
 	"corvid/denoise"
@@ -91,7 +90,7 @@ func TestEveryRecordIsCountedInExactlyOneWay(t *testing.T) {
 	}
 }
 
-// holds looks for text in a closed directory's files, and in every version of every value, since Badger compresses them.
+// holds looks for text in a closed directory's files, none of which is compressed.
 func holds(t *testing.T, dir, text string) (found bool) {
 	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -100,16 +99,7 @@ func holds(t *testing.T, dir, text string) (found bool) {
 		}
 		return err
 	}))
-	databases, err := filepath.Glob(filepath.Join(dir, "db-*"))
-	require.NoError(t, err)
-	require.Len(t, databases, 1)
-	db, err := badger.Open(badger.DefaultOptions(databases[0]).WithLogger(nil))
-	require.NoError(t, err)
-	defer db.Close()
-	var all bytes.Buffer
-	_, err = db.Backup(&all, 0)
-	require.NoError(t, err)
-	return found || bytes.Contains(all.Bytes(), []byte(text))
+	return found
 }
 
 const victim = "victim@example.org"
@@ -133,7 +123,7 @@ func TestAnErasedNodeIsInNoFileAndCannotComeBack(t *testing.T) {
 	require.True(t, holds(t, config.Dir, victim))
 
 	e = open(t, config)
-	require.NoError(t, e.Erase([]string{victim}))
+	require.NoError(t, e.Erase(Erasure{Names: []string{victim}, At: e.erasureTime()}))
 	settle(t, e)
 	require.EqualValues(t, 251, add(t, e, items[:len(items)-1]...).Skipped)
 	settle(t, e)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"corvid/denoise"
+	"corvid/internal/paging"
 	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/walks/predict"
@@ -24,43 +25,127 @@ func (e *Engine) learned() learned {
 	return learned{e.model.State, e.modelFile, e.learner.Progress, e.denoiser.Learned()}
 }
 
-// Checkpoint saves the index and the models, so that a restart need not learn them again.
-// Only judging changes either, so queries and appends go on meanwhile.
+// contents is the page of the index from which all others are found.
+type contents struct {
+	At    storage.VerdictHead
+	Index graph.Summary
+	Books denoise.Books
+}
+
+var contentsKey = paging.Key{Kind: 'T'}
+
+// saver is the judging goroutine's account of checkpoints.
+type saver struct {
+	// checkpoint belongs to the save under way, if there is one. saving then gets its result.
+	checkpoint storage.Checkpoint
+	saving     chan error
+	// begun is the record of the latest checkpoint begun, and modelsAt that of the stored models.
+	begun, modelsAt graph.Seq
+	// busy is the time spent judging since, and pause how long that checkpoint held judging up.
+	busy, pause time.Duration
+}
+
+// Checkpoint saves the index and the models, so that a restart need not rebuild them.
 func (e *Engine) Checkpoint() error {
-	start := time.Now()
-	if err := e.storeVerdicts(); err != nil {
+	if err := e.beginCheckpoint(); err != nil {
 		return err
 	}
-	err := withGob(e.learned(), func(state []byte) error {
-		return e.index.Save(func(fresh []graph.Chunk, retired []graph.ChunkID) error {
-			return e.store.SaveCheckpoint(&e.checkpoint, e.applied.Through, state, fresh, retired)
-		})
-	})
-	if err != nil {
-		return e.fail(err)
+	return e.finishCheckpoint()
+}
+
+// checkpointIfDue keeps changed pages within their budget, and what a restart repeats to a few seconds or ten pauses.
+func (e *Engine) checkpointIfDue(caughtUp bool) error {
+	if e.config.Scratch {
+		return nil
 	}
-	e.busy, e.saveCost = 0, time.Since(start)
+	limits := e.limits()
+	e.index.Pages.SetLimit(limits.pages)
+	idle := e.saving == nil || len(e.saving) > 0
+	// Events can leave the log only once a checkpoint has seen them expire.
+	expired := caughtUp && e.index.Progress().Expiry > e.begun
+	if expired || e.index.Pages.Usage().Changed > limits.pages/3 || idle && e.busy >= max(5*time.Second, 30*e.pause) {
+		return e.beginCheckpoint()
+	}
 	return nil
 }
 
-// readCheckpoint returns nil if the directory has none.
-func (e *Engine) readCheckpoint() (*learned, error) {
-	checkpoint, state, err := e.store.Checkpoint()
-	if err != nil || len(state) == 0 {
-		return nil, err
-	}
-	var saved learned
-	if err := gob.NewDecoder(bytes.NewReader(state)).Decode(&saved); err != nil {
-		return nil, fmt.Errorf("%w: read the checkpoint: %w", storage.ErrDamaged, err)
-	}
-	e.checkpoint = checkpoint
-	return &saved, nil
-}
-
-func withGob(value any, use func([]byte) error) error {
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+// beginCheckpoint encodes what has changed, and writes it in the background.
+// Only judging changes any of that, so queries and appends go on throughout.
+func (e *Engine) beginCheckpoint() error {
+	if err := e.finishCheckpoint(); err != nil {
 		return err
 	}
-	return use(data.Bytes())
+	start, at := time.Now(), e.applied
+	if err := e.storeVerdicts(); err != nil {
+		return err
+	}
+	// While the index is rebuilt, the stored models are ahead of it.
+	var state []byte
+	if at.Through >= e.modelsAt {
+		state = encodeGob(e.learned())
+	}
+	snapshot, summary := e.index.Snapshot()
+	pages := append(snapshot.Pages, paging.Page{Key: contentsKey, Data: encodeGob(contents{at, summary, e.denoiser.Books()})}) //nolint:gocritic // the snapshot is done with its list
+	if err := e.index.Err(); err != nil {
+		return e.fail(err)
+	}
+	done := make(chan error, 1)
+	e.saving, e.begun, e.busy, e.pause = done, at.Through, 0, time.Since(start)
+	go func() {
+		if err := e.store.SaveCheckpoint(&e.checkpoint, at, state, pages); err != nil {
+			done <- e.fail(err)
+			return
+		}
+		snapshot.Saved()
+		e.checkpointed.Store(uint64(at.Through))
+		e.changed.ring()
+		done <- nil
+	}()
+	return nil
+}
+
+func (e *Engine) finishCheckpoint() (err error) {
+	if e.saving != nil {
+		err, e.saving = <-e.saving, nil
+	}
+	return err
+}
+
+// readModels returns nil if the directory has none.
+func (e *Engine) readModels() (saved *learned, err error) {
+	var state []byte
+	if e.checkpoint, state, err = e.store.Checkpoint(); err != nil || len(state) == 0 {
+		return nil, err
+	}
+	return saved, decodeGob(state, &saved)
+}
+
+// readContents returns nil if the directory has no index.
+func (e *Engine) readContents() (saved *contents, err error) {
+	if !e.checkpoint.Index.Saved {
+		return nil, nil
+	}
+	err = e.store.ReadPage(contentsKey, func(data []byte) error {
+		if err := decodeGob(data, &saved); err != nil || saved.At == e.checkpoint.Index.VerdictHead {
+			return err
+		}
+		return paging.ErrStale
+	})
+	return saved, err
+}
+
+// encodeGob takes values that cannot fail to encode.
+func encodeGob(value any) []byte {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		panic(err)
+	}
+	return data.Bytes()
+}
+
+func decodeGob(data []byte, value any) error {
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(value); err != nil {
+		return fmt.Errorf("%w: %w", storage.ErrDamaged, err)
+	}
+	return nil
 }

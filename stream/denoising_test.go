@@ -67,7 +67,7 @@ func TestANoisyStream(t *testing.T) {
 	t.Run("loses its noise and keeps the rest", func(t *testing.T) {
 		var found, wrong, missed int
 		for i := len(items) / 2; i < len(items); i++ {
-			switch isDropped := e.index.Marks.Hides(graph.Seq(i+1), graph.Never); {
+			switch isDropped := e.index.Marks.Rejects(graph.Seq(i+1), graph.Never); {
 			case isDropped && planted[i]:
 				found++
 			case isDropped:

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,33 +13,33 @@ import (
 	"corvid/ingest/kafka"
 )
 
-// ErrLowDisk means that input is refused for now. Badger cannot survive a full disk, so it must never meet one.
+// ErrLowDisk means that writes are refused for now. Badger cannot survive a full disk, so it must never meet one.
 var ErrLowDisk = errors.New("the disk is too full to write to")
 
-// CheckDisk fails while the data directory's disk has less than the reserve free.
-func (s *Service) CheckDisk() error { return s.checkRoom(0) }
+// lastReserve is the free space below which nothing at all is written. Input stops
+// earlier, at MinFree, so that what has been taken in can still be judged and published.
+func (c *Config) lastReserve() uint64 { return min(c.MinFree/2, 256<<20) }
 
-func (s *Service) checkRoom(needed uint64) error {
-	if s.wiring.MinFree == 0 {
+func (c *Config) checkRoom(needed uint64) error {
+	if c.MinFree == 0 {
 		return nil
 	}
+	usage, err := disk.Usage(c.Dir)
+	if err != nil {
+		// The directory may not have been made yet.
+		usage, err = disk.Usage(filepath.Dir(filepath.Clean(c.Dir)))
+	}
 	// A file system that cannot say how full it is must not stop the stream.
-	if usage, err := disk.Usage(s.config.Dir); err == nil && usage.Free < s.wiring.MinFree+needed {
-		return fmt.Errorf("%w: it needs %s free; make room, or lower --min-free", ErrLowDisk, humanize.IBytes(s.wiring.MinFree+needed))
+	if err == nil && usage.Free < needed {
+		return fmt.Errorf("%w: it needs %s free; make room, or lower --min-free", ErrLowDisk, humanize.IBytes(needed))
 	}
 	return nil
 }
 
-func (s *Service) awaitDisk(ctx context.Context) error {
-	for s.CheckDisk() != nil && ctx.Err() == nil {
-		kafka.Pause(ctx, time.Second)
+// awaitRoom returns once the engine's own writes may go on.
+func (e *Engine) awaitRoom(ctx context.Context) error {
+	for e.config.checkRoom(e.config.lastReserve()) != nil && ctx.Err() == nil {
+		kafka.Pause(ctx, 200*time.Millisecond)
 	}
 	return ctx.Err()
-}
-
-// Backup writes the graph, verdicts, models and offsets as they stood at one moment.
-func (s *Service) Backup(w io.Writer) error {
-	s.copying.Lock()
-	defer s.copying.Unlock()
-	return s.store.Backup(w)
 }

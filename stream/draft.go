@@ -16,14 +16,16 @@ type draft struct {
 	counts   storage.Counts
 	numbers  map[string]graph.NodeID
 	deletion graph.Seq
+	bytes    int
 	log      blockCache
 }
 
 // newDraft copies the head's maps, since readers keep the old ones.
-func (e *Engine) newDraft() *draft {
+func (e *Engine) newDraft(records int) *draft {
 	d := &draft{engine: e, Entry: storage.Entry{Head: e.head, IDs: map[string]graph.Seq{}}, numbers: map[string]graph.NodeID{}, log: blockCache{store: e.store}}
 	d.Head.Units, d.Head.Offsets = maps.Clone(e.head.Units), ingest.Offsets{}
 	d.setOffsets(e.head.Offsets)
+	d.Records = make([]storage.Record, 0, records)
 	return d
 }
 
@@ -35,31 +37,57 @@ func (d *draft) setOffsets(offsets ingest.Offsets) {
 	}
 }
 
-// addItem counts an item in exactly one way, and returns the last record that it gave.
-func (d *draft) addItem(item *ingest.Item) (graph.Seq, error) {
-	if item.Topic != "" {
-		ingest.Offsets(d.Head.Offsets).Set(item.Topic, item.Partition, item.Offset+1)
+// pass moves the offsets past some items. They mostly come in runs from one partition.
+func (d *draft) pass(items []ingest.Item) {
+	for i := range items {
+		if item := &items[i]; item.Topic != "" && (i+1 == len(items) || items[i+1].Partition != item.Partition || items[i+1].Topic != item.Topic) {
+			ingest.Offsets(d.Head.Offsets).Set(item.Topic, item.Partition, item.Offset+1)
+		}
 	}
+}
+
+// isFull keeps a transaction within Badger's limit, and most blocks out of its value log.
+func (d *draft) isFull() bool { return d.bytes > 512<<10 }
+
+// Fate is what became of an item.
+type Fate uint8
+
+// The fates. The last three count as stored.
+const (
+	Skipped Fate = iota
+	Rejected
+	Duplicate
+	Stored
+	Deleted
+	Described
+)
+
+func (f Fate) counts() storage.Counts {
+	return [...]storage.Counts{
+		Skipped: {Skipped: 1}, Rejected: {Rejected: 1}, Duplicate: {Duplicate: 1},
+		Stored: {Stored: 1}, Deleted: {Stored: 1, Deletes: 1}, Described: {Stored: 1, Described: 1},
+	}[f]
+}
+
+// addItem returns the last record that an item gave.
+func (d *draft) addItem(item *ingest.Item) (graph.Seq, Fate, error) {
 	switch {
 	case item.Err != nil:
 		d.reject(item)
+		return 0, Rejected, nil
 	case item.Op == ingest.Skip || d.isErased(item):
-		d.counts.Skipped++
+		return 0, Skipped, nil
 	case item.Op == ingest.Describe:
-		d.counts.Add(storage.Counts{Stored: 1, Described: 1})
-		return d.add(storage.Record{Kind: storage.Description, Description: item.Description}), nil
+		d.bytes += len(item.Description.Node) + len(item.Description.Label) + 8*len(item.Description.Features)
+		return d.add(storage.Record{Kind: storage.Description, Description: item.Description}), Described, nil
 	case item.Op == ingest.Delete:
-		deleted, err := d.delete(&item.Event, item.Event.Time)
-		if deleted {
-			d.counts.Add(storage.Counts{Stored: 1, Deletes: 1})
-			return d.deletion, err
+		d.bytes += len(item.Event.ID)
+		if deleted, err := d.delete(&item.Event, item.Event.Time); !deleted {
+			return 0, Skipped, err
 		}
-		d.counts.Skipped++
-		return 0, err
-	default:
-		return d.addEvent(item)
+		return d.deletion, Deleted, nil
 	}
-	return 0, nil
+	return d.addEvent(item)
 }
 
 // isErased reports whether an item is from before one of its nodes was erased.
@@ -78,19 +106,18 @@ func (d *draft) isErased(item *ingest.Item) bool {
 	return item.IsEvent() && (erasedAfter(item.Event.Src.Name, item.Event.Time) || erasedAfter(item.Event.Dst.Name, item.Event.Time))
 }
 
-func (d *draft) addEvent(item *ingest.Item) (graph.Seq, error) {
+func (d *draft) addEvent(item *ingest.Item) (graph.Seq, Fate, error) {
 	event := &item.Event
 	if item.Op == ingest.Update {
 		if _, err := d.delete(event, graph.Never); err != nil {
-			return 0, err
+			return 0, Skipped, err
 		}
 	}
 	if earlier, err := d.eventWithID(event.ID); err != nil || earlier != 0 {
-		d.counts.Duplicate++
-		return 0, err
+		return 0, Duplicate, err
 	}
 	src, dst := d.oriented(event)
-	d.counts.Stored++
+	d.bytes += 2*len(event.ID) + len(event.Type) + 4*len(event.Features)
 	seq := d.add(storage.Record{
 		Pair: graph.Pair{Src: d.number(src), Dst: d.number(dst)}, Time: event.Time, Details: event.Details,
 		Topic: item.Topic, Partition: item.Partition, Offset: item.Offset,
@@ -98,7 +125,7 @@ func (d *draft) addEvent(item *ingest.Item) (graph.Seq, error) {
 	if event.ID != "" {
 		d.IDs[event.ID] = seq
 	}
-	return seq, nil
+	return seq, Stored, nil
 }
 
 func (d *draft) oriented(event *graph.Event) (src, dst graph.Node) {
@@ -109,7 +136,9 @@ func (d *draft) oriented(event *graph.Event) (src, dst graph.Node) {
 }
 
 func (d *draft) eventWithID(id string) (graph.Seq, error) {
-	if event, drafted := d.IDs[id]; drafted || id == "" {
+	if id == "" {
+		return 0, nil
+	} else if event, drafted := d.IDs[id]; drafted {
 		return event, nil
 	}
 	return d.engine.store.EventWithID(id)
@@ -148,16 +177,12 @@ func (d *draft) add(r storage.Record) graph.Seq {
 }
 
 func (d *draft) reject(item *ingest.Item) {
-	origin := fmt.Sprintf("http line %d", item.Line)
+	from := fmt.Sprintf("http line %d", item.Line)
 	if item.Topic != "" {
-		origin = kafkaOrigin(item.Topic, item.Partition, item.Offset)
+		from = string(origin{item.Topic, item.Partition, item.Offset}.appendTo(nil))
 	}
-	d.counts.Rejected++
-	d.Rejects = append(d.Rejects, storage.Reject{Key: item.Key, Value: item.Value, Reason: item.Err.Error(), Origin: origin})
-}
-
-func kafkaOrigin(topic string, partition int, offset int64) string {
-	return fmt.Sprintf("%s/%d/%d", topic, partition, offset)
+	reject := storage.Reject{Key: item.Key, Value: item.Value, Reason: item.Err.Error(), Origin: from}
+	d.Rejects, d.bytes = append(d.Rejects, reject), d.bytes+len(reject.Key)+len(reject.Value)+len(reject.Reason)
 }
 
 func (d *draft) known(name string) graph.NodeID {
@@ -172,7 +197,7 @@ func (d *draft) known(name string) graph.NodeID {
 func (d *draft) number(node graph.Node) graph.NodeID {
 	id := d.known(node.Name)
 	if id == graph.NoNode {
-		id = graph.NodeID(d.engine.index.Names.Len() + len(d.Nodes))
+		id, d.Head.Nodes, d.bytes = graph.NodeID(d.Head.Nodes), d.Head.Nodes+1, d.bytes+len(node.Name)+len(node.Type)
 		d.numbers[node.Name], d.Nodes = id, append(d.Nodes, node)
 	}
 	return id

@@ -35,21 +35,26 @@ func (e *Engine) Edges(view denoise.View, node, cursor string, limit int) (Page,
 			return Page{}, ErrBadCursor
 		}
 	}
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	page, id := Page{Edges: []Edge{}}, e.index.Names.ID(node)
-	if node != "" && id == graph.NoNode {
-		return page, e.errLocked()
-	}
-	pairs, next, more := e.denoiser.Ledger.Page(view, id, from, limit)
-	for _, p := range pairs {
-		edge, _ := e.edge(view, p)
-		page.Edges = append(page.Edges, edge)
+	page, more := Page{Edges: []Edge{}}, true
+	// A sparse view takes several rounds, between which writers get the lock.
+	for more && len(page.Edges) < limit {
+		e.mu.RLock()
+		var pairs []graph.Pair
+		if id := e.index.Names.ID(node); node == "" || id != graph.NoNode {
+			pairs, from, more = e.denoiser.Ledger.Page(view, id, from, limit-len(page.Edges))
+		} else {
+			more = false
+		}
+		for _, p := range pairs {
+			edge, _ := e.edge(view, p)
+			page.Edges = append(page.Edges, edge)
+		}
+		e.mu.RUnlock()
 	}
 	if more {
-		page.Next = cursorAt(next)
+		page.Next = cursorAt(from)
 	}
-	return page, e.errLocked()
+	return page, e.Err()
 }
 
 func cursorAt(p graph.Pair) string { return fmt.Sprintf("%d-%d", p.Src, p.Dst) }
@@ -59,8 +64,7 @@ func (e *Engine) edge(view denoise.View, p graph.Pair) (Edge, bool) {
 	events, in := e.denoiser.Ledger.In(view, p)
 	edge := Edge{Src: e.index.Names.Name(p.Src), Dst: e.index.Names.Name(p.Dst), Count: events.Count, Origin: "observed"}
 	if events.Count == 0 {
-		at := e.denoiser.Ledger.Standing(p).InferredAt
-		events.First, events.Last, edge.Origin = at, at, "inferred"
+		edge.Origin = "inferred"
 	}
 	if view == denoise.Raw || view == denoise.Clean {
 		edge.First, edge.Last = events.First.String(), events.Last.String()

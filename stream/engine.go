@@ -5,14 +5,16 @@
 // its own pace, and publishing follows the stored verdicts. What judging yields
 // depends on the log and the seed alone, never on how records were batched.
 //
-// A [Service] runs the stages on a live stream. A [Replay] runs the same ones on a file.
+// A [Service] runs the stages on a live stream, alone or in a group. A [Replay] runs the same ones on a file.
 package stream
 
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"corvid/denoise"
 	"corvid/storage"
@@ -27,12 +29,12 @@ type Config struct {
 	Seed    uint64
 	Model   ModelChoice
 	Denoise denoise.Config
-	// CachedEdges bounds the saved index entries that stay in memory. 0 means the default.
-	CachedEdges int
-	Log         *slog.Logger
+	// Memory is the budget, in bytes, that the engine shares out. 0 is no limit. Results never depend on it.
+	Memory int64
+	// MinFree is the disk space, in bytes, below which no input is taken.
+	MinFree uint64
+	Log     *slog.Logger
 }
-
-const defaultCachedEdges = 16 << 20
 
 // Engine is one graph with its models. Its methods may be called from any
 // goroutine, except that one alone may call Judge, Checkpoint and Close.
@@ -40,6 +42,9 @@ type Engine struct {
 	config Config
 	store  *storage.Store
 
+	// clearing keeps expired records and decisions from going while they are read. It is taken before appending.
+	clearing sync.RWMutex
+	shrunkAt graph.Seq
 	// appending orders writers of the log. It is taken before mu.
 	appending sync.Mutex
 	erased    map[storage.Digest]graph.Time
@@ -51,6 +56,7 @@ type Engine struct {
 	learner  *predict.Learner
 	denoiser *denoise.Denoiser
 	head     storage.Head
+	expired  storage.Expired
 	// applied is how far judging has come in memory, and stored how far on disk.
 	applied, stored storage.VerdictHead
 	// survey is the latest, which may be empty. It is replaced, never changed.
@@ -60,17 +66,18 @@ type Engine struct {
 
 	// changed rings when the log or the stored verdicts grow.
 	changed bell
-	scorers *sync.Pool
+	// checkpointed is the record of the latest checkpoint that is on disk.
+	checkpointed atomic.Uint64
+	scorers      *sync.Pool
 	judging
 }
 
-// Open opens a data directory, and returns once all that it holds is back in memory.
+// Open opens a data directory, and returns once all that it holds can be queried.
 func Open(config Config) (*Engine, error) {
-	config.CachedEdges = cmp.Or(config.CachedEdges, defaultCachedEdges)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.Denoise.Seed = config.Seed
 	file, err := config.Model.load()
-	if err != nil {
+	if err = cmp.Or(err, config.checkRoom(config.lastReserve())); err != nil {
 		return nil, err
 	}
 	store, err := storage.Open(config.Dir, config.Options)
@@ -80,15 +87,23 @@ func Open(config Config) (*Engine, error) {
 	config.Undirected = store.Identity.Undirected
 	e := &Engine{config: config, store: store}
 	if err := e.recover(file); err != nil {
-		return nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, e.finishCheckpoint(), store.Close())
 	}
+	e.shrunkAt = e.expired.Records
 	return e, nil
 }
 
 // Close saves a checkpoint and releases the directory. No call may be under way.
 func (e *Engine) Close() error {
-	var err error
-	if !e.config.Scratch && e.Err() == nil {
+	err := e.finishCheckpoint()
+	switch full := e.config.checkRoom(e.config.lastReserve()); {
+	case full != nil:
+		// Even closing writes. All that was acknowledged is on disk, as after a crash.
+		return errors.Join(err, full)
+	case e.index.Err() != nil:
+		// The next start rebuilds it.
+		err = errors.Join(err, e.store.DropIndex(&e.checkpoint))
+	case !e.config.Scratch && e.Err() == nil:
 		err = e.Checkpoint()
 	}
 	return errors.Join(err, e.store.Close())
@@ -101,7 +116,12 @@ func (e *Engine) Err() error {
 	return e.errLocked()
 }
 
-func (e *Engine) errLocked() error { return cmp.Or(e.failure, e.index.Err()) }
+func (e *Engine) errLocked() error {
+	if err := e.index.Err(); err != nil {
+		return fmt.Errorf("%w; start again, and the index will be rebuilt from the log", err)
+	}
+	return e.failure
+}
 
 func (e *Engine) fail(err error) error {
 	e.mu.Lock()
@@ -115,6 +135,7 @@ func (e *Engine) fail(err error) error {
 type position struct {
 	head            storage.Head
 	applied, stored storage.VerdictHead
+	expired         storage.Expired
 	// surveys counts those that have been stored.
 	surveys uint64
 }
@@ -122,5 +143,5 @@ type position struct {
 func (e *Engine) position() position {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return position{e.head, e.applied, e.stored, e.survey.saved}
+	return position{e.head, e.applied, e.stored, e.expired, e.survey.saved}
 }

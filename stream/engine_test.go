@@ -62,7 +62,10 @@ func open(t *testing.T, config Config) *Engine {
 }
 
 // crash closes the store without a checkpoint.
-func crash(t *testing.T, e *Engine) { require.NoError(t, e.store.Close()) }
+func crash(t *testing.T, e *Engine) {
+	_ = e.finishCheckpoint()
+	require.NoError(t, e.store.Close())
+}
 
 func add(t *testing.T, e *Engine, items ...ingest.Item) Receipt {
 	t.Helper()
@@ -104,7 +107,7 @@ type results struct {
 
 func resultsOf(t *testing.T, e *Engine) results {
 	t.Helper()
-	decisions, _, err := readRun(e.store.Verdicts, 0, e.stored.Decisions, 1<<30)
+	decisions, _, err := readRun(e.store.Verdicts, e.expired.Decisions, e.stored.Decisions, 1<<30)
 	require.NoError(t, err)
 	return results{
 		decisions, edges(t, e, denoise.Clean), ask(t, e, Question{Node: "ada0", K: 10, Links: predict.Any, At: Now, Explain: true}),
@@ -121,10 +124,10 @@ func TestResultsDependOnTheLogAlone(t *testing.T) {
 	want := resultsOf(t, plain)
 	require.Positive(t, plain.Status().Verdicts.Dropped, "the stream must exercise the denoiser")
 
-	t.Run("batches, cores and cache", func(t *testing.T) {
+	t.Run("batches, cores and memory", func(t *testing.T) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
 		config, rng := small(t.TempDir()), rand.New(rand.NewPCG(2, 2))
-		config.CachedEdges = 6000
+		config.Memory = 4 << 20
 		e := open(t, config)
 		for rest := items; len(rest) > 0; {
 			n := min(len(rest), 1+rng.IntN(200))
@@ -135,6 +138,16 @@ func TestResultsDependOnTheLogAlone(t *testing.T) {
 		}
 		judgeAll(t, e)
 		require.Equal(t, want, resultsOf(t, e))
+		require.Greater(t, e.Status().Memory.Loads, uint64(len(items)), "the budget must be too small for the graph")
+		require.Zero(t, plain.Status().Memory.Loads)
+	})
+
+	t.Run("a lost index", func(t *testing.T) {
+		require.NoError(t, plain.Close())
+		require.NoError(t, os.RemoveAll(filepath.Join(plain.config.Dir, "index-1")))
+		config := plain.config
+		config.Memory = 2 << 20
+		require.Equal(t, want, resultsOf(t, open(t, config)))
 	})
 
 	t.Run("crashes", func(t *testing.T) {
@@ -153,10 +166,10 @@ func TestResultsDependOnTheLogAlone(t *testing.T) {
 	})
 
 	t.Run("a damaged checkpoint", func(t *testing.T) {
-		require.NoError(t, plain.Checkpoint())
-		require.NoError(t, plain.store.SaveCheckpoint(&plain.checkpoint, plain.applied.Through, []byte("not a checkpoint"), nil, nil))
+		plain := open(t, plain.config)
+		require.NoError(t, plain.store.SaveCheckpoint(&plain.checkpoint, plain.applied, []byte("not a checkpoint"), nil))
 		crash(t, plain)
-		require.Equal(t, want, resultsOf(t, open(t, plain.config)))
+		require.Equal(t, want, resultsOf(t, open(t, small(plain.config.Dir))))
 	})
 }
 
@@ -204,7 +217,7 @@ func TestARepeatedIDIsADuplicate(t *testing.T) {
 	e := open(t, config)
 	first, second, anonymous := event("a", "b", 10), event("a", "b", 10), event("a", "b", 10)
 	first.Event.ID, second.Event.ID = "1", "2"
-	require.Equal(t, Receipt{Records: []graph.Seq{1, 2, 0, 3, 4}, Counts: storage.Counts{Stored: 4, Duplicate: 1}}, add(t, e, first, second, first, anonymous, anonymous))
+	require.Equal(t, Receipt{Records: []graph.Seq{1, 2, 0, 3, 4}, Fates: []Fate{Stored, Stored, Duplicate, Stored, Stored}, Counts: storage.Counts{Stored: 4, Duplicate: 1}}, add(t, e, first, second, first, anonymous, anonymous))
 	crash(t, e)
 	e = open(t, config)
 	require.EqualValues(t, 1, add(t, e, second).Duplicate)

@@ -1,7 +1,9 @@
 package stream
 
 import (
+	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"corvid/ingest"
@@ -22,44 +24,80 @@ const compactedNote = "compacted topics"
 
 func farewellNote(topic string) string { return "farewell " + topic }
 
-// Erase removes nodes for good: their events, verdicts, labels and features,
-// from memory and from every file. Their events up to now will be skipped if they come again.
+// Erasure is an order to erase nodes.
+type Erasure struct {
+	// The nodes may be given by their names, by their digests, or both.
+	Names   []string
+	Digests []storage.Digest
+	// At is the time up to which their events go, and are skipped if they come again.
+	At graph.Time
+}
+
+// erasureTime is late enough to cover every event that the graph holds.
+func (e *Engine) erasureTime() graph.Time {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return max(ingest.Now(), e.index.Live().Clock())
+}
+
+// Erase removes nodes for good: their events, verdicts, labels and features, from memory and from every file.
 //
 // It copies the whole directory and reloads it. Appends wait throughout, and
 // queries during the reload. Nothing may be judging, surveying or publishing.
-func (e *Engine) Erase(names []string) error {
+func (e *Engine) Erase(orders ...Erasure) error {
+	e.clearing.Lock()
+	defer e.clearing.Unlock()
 	e.appending.Lock()
 	defer e.appending.Unlock()
-	if err := errors.Join(e.Err(), e.storeVerdicts()); err != nil {
+	if err := errors.Join(e.finishCheckpoint(), e.storeVerdicts()); err != nil {
 		return err
 	}
-	x := &storage.Erasure{Names: names, Nodes: map[graph.NodeID]bool{}, Digests: map[storage.Digest]graph.Time{}}
-	last := farewell{Nodes: names}
-	for _, name := range names {
-		x.Digests[e.store.Digest(name)] = max(ingest.Now(), e.index.Live().Clock())
-		if id := e.index.Names.ID(name); id != graph.NoNode {
-			x.Nodes[id] = true
-			for _, p := range e.denoiser.Ledger.PairsOf(id) {
-				last.Pairs = append(last.Pairs, [2]string{e.index.Names.Name(p.Src), e.index.Names.Name(p.Dst)})
-			}
+	x := e.planErasure(orders)
+	last := farewell{Nodes: x.Names}
+	for id := range x.Nodes {
+		for _, p := range e.denoiser.Ledger.PairsOf(id) {
+			last.Pairs = append(last.Pairs, [2]string{e.index.Names.Name(p.Src), e.index.Names.Name(p.Dst)})
 		}
 	}
+	if err := e.Err(); err != nil {
+		return err
+	}
 	state := e.learned()
-	state.Denoiser = state.Denoiser.Without(func(v graph.NodeID) bool { return x.Nodes[v] })
+	state.Denoiser = state.Denoiser.Without(func(v graph.NodeID) bool { _, erased := x.Nodes[v]; return erased })
 	err := e.store.Rewrite(x, func(next *storage.Store) error {
-		// With no chunks, the whole index is recalled from the log.
-		return errors.Join(
-			withGob(state, func(data []byte) error {
-				return next.SaveCheckpoint(&storage.Checkpoint{}, e.applied.Through, data, nil, nil)
-			}),
-			withGob(e.survey.without(names), func(data []byte) error { _, err := next.SaveSurvey(data); return err }),
-			leaveFarewells(next, last),
-		)
+		_, err := next.SaveSurvey(encodeGob(e.survey.without(x.Names)))
+		return errors.Join(err, next.SaveCheckpoint(&storage.Checkpoint{}, e.applied, encodeGob(state), nil), leaveFarewells(next, last))
 	})
 	if err != nil {
 		return e.fail(err)
 	}
 	return e.reload()
+}
+
+func (e *Engine) planErasure(orders []Erasure) *storage.Erasure {
+	x := &storage.Erasure{Nodes: map[graph.NodeID]graph.Time{}, Active: map[graph.NodeID]bool{}, Digests: map[storage.Digest]graph.Time{}}
+	unnamed := false
+	for _, order := range orders {
+		x.Names, unnamed = append(x.Names, order.Names...), unnamed || len(order.Names) == 0
+		for _, name := range order.Names {
+			order.Digests = append(order.Digests, e.store.Digest(name))
+		}
+		for _, digest := range order.Digests {
+			x.Digests[digest] = max(x.Digests[digest], e.erased[digest], order.At)
+		}
+	}
+	if unnamed {
+		x.Names = slices.AppendSeq(append(x.Names, e.Nodes()...), maps.Keys(e.denoiser.Descriptions))
+		x.Names = slices.DeleteFunc(x.Names, func(name string) bool { _, ordered := x.Digests[e.store.Digest(name)]; return !ordered })
+	}
+	for _, name := range x.Names {
+		if id := e.index.Names.ID(name); id != graph.NoNode {
+			// In a group, an instance may have read past the erasure before it hears of it.
+			at, line := x.Digests[e.store.Digest(name)], e.index.Live().Node(id)
+			x.Nodes[id], x.Active[id] = at, line.Count(at+1) < line.Len()
+		}
+	}
+	return x
 }
 
 func leaveFarewells(store *storage.Store, last farewell) error {
@@ -79,6 +117,8 @@ func (e *Engine) reload() error {
 	defer e.mu.Unlock()
 	// A fresh engine does the work, since recovery takes the lock that is held here.
 	next := &Engine{config: e.config, store: e.store}
+	// The old index must not take up memory beside the new.
+	e.index.Pages.SetLimit(0)
 	if e.failure = e.store.Switch(); e.failure == nil {
 		e.failure = next.recover(nil)
 	}
@@ -86,7 +126,8 @@ func (e *Engine) reload() error {
 		return e.failure
 	}
 	e.index, e.model, e.learner, e.denoiser, e.scorers, e.judging = next.index, next.model, next.learner, next.denoiser, next.scorers, next.judging
-	e.erased, e.survey = next.erased, next.survey
+	e.erased, e.survey, e.applied, e.stored = next.erased, next.survey, next.applied, next.stored
+	e.checkpointed.Store(next.checkpointed.Load())
 	return nil
 }
 
@@ -103,4 +144,55 @@ func (s *survey) without(names []string) *survey {
 		}
 	}
 	return rest
+}
+
+func (s *Service) eraseAll(erasures []erasure) error {
+	var orders []Erasure
+	for _, x := range erasures {
+		// On its own, an instance erases all that it has of a node by now.
+		if s.group == nil {
+			x.At = s.erasureTime()
+		}
+		orders = append(orders, x.Erasure)
+	}
+	if err := s.Engine.Erase(orders...); err != nil || s.publisher == nil {
+		return err
+	}
+	return s.publisher.loadFarewells()
+}
+
+// Erase has the running service erase nodes, and returns once they are gone from its directory.
+func (s *Service) Erase(ctx context.Context, nodes []string) error {
+	if s.group != nil {
+		if err := s.checkRoomToCopy(); err != nil {
+			return err
+		}
+		return s.group.sendErasure(ctx, nodes)
+	}
+	done := make(chan error, 1)
+	if err := s.orderErasure(ctx, Erasure{Names: nodes}, func(err error) { done <- err }); err != nil {
+		return err
+	}
+	return <-done
+}
+
+func (s *Service) checkRoomToCopy() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.config.checkRoom(s.config.MinFree + s.store.Size())
+}
+
+// orderErasure hands an erasure to Run, which calls done once it has been carried out.
+func (s *Service) orderErasure(ctx context.Context, x Erasure, done func(error)) error {
+	if err := s.checkRoomToCopy(); err != nil {
+		return err
+	}
+	s.copying.RLock()
+	select {
+	case s.erasures <- erasure{x, func(err error) { s.copying.RUnlock(); done(err) }}:
+		return nil
+	case <-ctx.Done():
+		s.copying.RUnlock()
+		return ctx.Err()
+	}
 }

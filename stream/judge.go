@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"corvid/storage"
@@ -15,11 +16,9 @@ type judging struct {
 	unstored []graph.Decision
 	hunches  *hunches
 
-	checkpoint storage.Checkpoint
 	// modelFile identifies the file that the model started from, if any.
 	modelFile string
-	// busy is the time spent judging since the last checkpoint, which took saveCost.
-	busy, saveCost time.Duration
+	saver
 }
 
 const (
@@ -31,7 +30,7 @@ const (
 
 // Judge takes the log's records in turn, up to the given one, and stores their verdicts.
 func (e *Engine) Judge(ctx context.Context, through graph.Seq) error {
-	for e.applied.Through < through && ctx.Err() == nil {
+	for e.applied.Through < through && e.awaitRoom(ctx) == nil {
 		start := time.Now()
 		for e.applied.Through < through && time.Since(start) < storeEvery {
 			if err := e.judgeSlice(through); err != nil {
@@ -42,11 +41,8 @@ func (e *Engine) Judge(ctx context.Context, through graph.Seq) error {
 			return err
 		}
 		e.busy += time.Since(start)
-		// A restart repeats at most this much work, and checkpoints take at most a twentieth of the time.
-		if !e.config.Scratch && e.busy >= max(2*time.Second, 20*e.saveCost) {
-			if err := e.Checkpoint(); err != nil {
-				return err
-			}
+		if err := e.checkpointIfDue(e.applied.Through == through); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
@@ -60,10 +56,14 @@ func (e *Engine) judgeSlice(through graph.Seq) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	start := time.Now()
-	for i := 0; i < len(records) && records[i].Seq <= through && time.Since(start) < lockSlice; i++ {
-		decisions := e.turn(&records[i])
+	for i := 0; i < len(records) && records[i].Seq <= through && time.Since(start) < lockSlice && e.index.Err() == nil; i++ {
+		edge := e.enter(&records[i])
+		decisions, err := e.decide(&records[i], &edge)
+		if err != nil {
+			return err
+		}
 		e.unstored = append(e.unstored, decisions...)
-		e.apply(records[i].Seq, decisions)
+		e.apply(&records[i], decisions)
 	}
 	return e.errLocked()
 }
@@ -79,25 +79,60 @@ func (e *Engine) unjudged() (records []storage.Record, err error) {
 	return e.block.From(next), nil
 }
 
-// turn learns from one record, and returns the decisions that it leads to.
-func (e *Engine) turn(r *storage.Record) []graph.Decision {
+// enter shows a record to the judged view, and returns it as indexed if it is an event.
+func (e *Engine) enter(r *storage.Record) (edge graph.Edge) {
 	switch r.Kind {
 	case storage.Event:
-		edge := e.index.Admit(r.Edge())
-		e.learner.Observe(e.index.Judged(), &edge)
-		e.index.SetAlpha(e.model.Alpha())
-		return e.denoiser.Judge(&edge)
-	case storage.Quiet:
-		return e.denoiser.Settle(r.Seq)
-	case storage.Feedback:
-		return e.denoiser.Overrule(r.Seq, graph.Feedback{Pair: r.Pair, Time: r.Time, Verdict: r.Verdict})
+		return e.index.Admit(r.Edge())
 	case storage.Deletion:
 		tick(e.index.Judged(), r)
-		return e.denoiser.Remove(r.Seq, r.Pair, r.Target, r.Time)
 	case storage.Description:
 		e.describe(r.Description)
+	case storage.Relic:
+		e.index.Remember(r.Pair, r.Time, r.Seq)
+		e.denoiser.Ledger.Remember(r.Pair, r.Time, r.Verdict)
 	}
-	return nil
+	return edge
+}
+
+// decide learns from a record that has entered, and returns the decisions that it leads to.
+func (e *Engine) decide(r *storage.Record, edge *graph.Edge) (decisions []graph.Decision, err error) {
+	switch r.Kind {
+	case storage.Event:
+		e.learner.Observe(e.index.Judged(), edge)
+		e.index.SetAlpha(e.model.Alpha())
+		decisions = e.denoiser.Judge(edge)
+	case storage.Quiet:
+		decisions = e.denoiser.Settle(r.Seq)
+	case storage.Feedback:
+		decisions = e.denoiser.Overrule(r.Seq, graph.Feedback{Pair: r.Pair, Time: r.Time, Verdict: r.Verdict})
+	case storage.Deletion:
+		decisions = e.denoiser.Remove(r.Seq, r.Pair, r.Target, r.Time)
+	case storage.Expiry:
+		decisions = e.denoiser.Expire(r.Seq, r.Time)
+	case storage.Adoption:
+		decisions = e.denoiser.Adopt(r.Seq, r.Decisions)
+	case storage.Assignment:
+		decisions = e.denoiser.Assign(r.Seq, r.Share, e.eventsBetween(e.denoiser.Membership().Confirmed, r.Seq, &err))
+	}
+	return decisions, err
+}
+
+// eventsBetween yields the log's events between two records. It stops at a failure, which it leaves in err.
+func (e *Engine) eventsBetween(after, before graph.Seq, err *error) iter.Seq[graph.Edge] {
+	return func(yield func(graph.Edge) bool) {
+		var block *storage.Block
+		for next := after + 1; next < before; next++ {
+			if !block.Holds(next) {
+				if block, *err = e.store.Block(next); *err != nil {
+					return
+				}
+			}
+			if r := &block.From(next)[0]; r.Kind == storage.Event && !yield(r.Edge()) {
+				return
+			}
+		}
+	}
 }
 
 // tick moves the clock on to a delete's time, so that no read before then sees its effect.
@@ -112,9 +147,11 @@ func (e *Engine) describe(d *graph.Description) {
 	e.denoiser.Describe(*d)
 }
 
-func (e *Engine) apply(through graph.Seq, decisions []graph.Decision) {
-	e.denoiser.Apply(decisions)
-	e.applied.Through = through
+func (e *Engine) apply(r *storage.Record, decisions []graph.Decision) {
+	if e.denoiser.Apply(decisions); r.Kind == storage.Expiry {
+		e.index.Expire(r.Time, r.Seq)
+	}
+	e.applied.Through = r.Seq
 	e.applied.Decisions += uint64(len(decisions))
 }
 
@@ -131,8 +168,9 @@ func (h *hunches) of(node graph.NodeID, t graph.Time) (graph.NodeID, float64, bo
 }
 
 func (e *Engine) storeVerdicts() error {
-	if e.stored == e.applied {
-		return nil
+	// Recovery applies decisions that are stored already, and a page that could not be read spoils any made since.
+	if err := e.Err(); err != nil || e.stored.Through >= e.applied.Through {
+		return err
 	}
 	if err := e.store.AppendVerdicts(e.unstored, e.applied); err != nil {
 		return e.fail(err)

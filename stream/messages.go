@@ -9,7 +9,6 @@ import (
 
 	"corvid/denoise"
 	"corvid/ingest/kafka"
-	"corvid/storage"
 	"corvid/storage/graph"
 )
 
@@ -27,7 +26,7 @@ type Verdict struct {
 	Verdict  string    `json:"verdict"`
 	Noise    float32   `json:"noise"`
 	Reason   string    `json:"reason"`
-	Revision int       `json:"revision"`
+	Revision uint64    `json:"revision"`
 	Decided  string    `json:"decided"`
 }
 
@@ -60,8 +59,15 @@ func readRun[T any](read func(skip uint64) ([]T, error), from, end uint64, batch
 	return items, next, nil
 }
 
+// readDecisions reads a batch, and passes over any that have expired.
+func (e *Engine) readDecisions(from, end uint64) ([]graph.Decision, uint64, error) {
+	e.clearing.RLock()
+	defer e.clearing.RUnlock()
+	return readRun(e.store.Verdicts, max(from, e.position().expired.Decisions), end, sendBatch)
+}
+
 func (p *publisher) sendVerdicts(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
-	decisions, next, err := readRun(p.engine.store.Verdicts, from, end, sendBatch)
+	decisions, next, err := p.engine.readDecisions(from, end)
 	if err != nil {
 		return from, err
 	}
@@ -76,9 +82,14 @@ func (p *publisher) sendVerdicts(ctx context.Context, o *outlet, from, end uint6
 	return next, p.cluster.Write(ctx, o.Name, messages)
 }
 
-// verdicts joins the decisions that are about events with those events.
+// verdicts joins the decisions that are this instance's to publish with their events.
 func (e *Engine) verdicts(log *blockCache, decisions []graph.Decision) ([]Verdict, error) {
-	decisions = slices.DeleteFunc(decisions, func(d graph.Decision) bool { return !d.Verdict.OnEvent() })
+	e.clearing.RLock()
+	defer e.clearing.RUnlock()
+	cleared := e.position().expired.Records
+	decisions = slices.DeleteFunc(decisions, func(d graph.Decision) bool {
+		return !d.Verdict.OnEvent() || d.Verdict == graph.Expire || d.Adopted || d.Revision == 0 || d.Event <= cleared
+	})
 	verdicts := make([]Verdict, len(decisions))
 	for i, d := range decisions {
 		block, err := log.blockOf(d.Event)
@@ -87,8 +98,8 @@ func (e *Engine) verdicts(log *blockCache, decisions []graph.Decision) ([]Verdic
 		}
 		r := &block.From(d.Event)[0]
 		verdicts[i] = Verdict{
-			Event: e.eventID(r), Time: d.Time.String(), ID: r.ID, Type: r.Type, Weight: r.Weight, Features: r.Features,
-			Verdict: d.Verdict.String(), Noise: d.Noise, Reason: d.Reason.String(), Revision: int(d.Revision), Decided: d.Decided.String(),
+			Event: string(e.appendEventID(nil, r)), Time: d.Time.String(), ID: r.ID, Type: r.Type, Weight: r.Weight, Features: r.Features,
+			Verdict: d.Verdict.String(), Noise: d.Noise, Reason: d.Reason.String(), Revision: d.Revision, Decided: d.Decided.String(),
 		}
 	}
 	e.mu.RLock()
@@ -99,61 +110,76 @@ func (e *Engine) verdicts(log *blockCache, decisions []graph.Decision) ([]Verdic
 	return verdicts, nil
 }
 
-func (e *Engine) eventID(r *storage.Record) string {
-	if r.Topic != "" {
-		return kafkaOrigin(r.Topic, r.Partition, r.Offset)
-	}
-	return fmt.Sprintf("%s:%d", e.store.Identity.ID, r.Seq)
-}
-
-// sendClean publishes the present state of each pair whose place in the clean graph has changed.
+// sendClean publishes each pair whose place in the clean graph has changed.
 func (p *publisher) sendClean(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
-	e := p.engine
-	decisions, next, err := readRun(e.store.Verdicts, from, end, sendBatch)
+	decisions, next, err := p.engine.readDecisions(from, end)
 	if err != nil {
 		return from, err
 	}
 	seen := map[graph.Pair]bool{}
-	var edges []Edge
-	var present []bool
-	e.mu.RLock()
+	var pairs []graph.Pair
 	for _, d := range decisions {
-		if (d.ChangesCleanGraph() || p.shadowed && d.Verdict.OnEvent() && d.Verdict != graph.Hold) && !seen[d.Pair] {
-			edge, in := e.edge(denoise.Clean, d.Pair)
-			seen[d.Pair], edges, present = true, append(edges, edge), append(present, in)
+		if (d.ChangesCleanGraph() || p.shadowed && d.Verdict.OnEvent() && (d.Verdict != graph.Hold || d.Was == graph.Drop)) && !seen[d.Pair] {
+			seen[d.Pair], pairs = true, append(pairs, d.Pair)
 		}
 	}
-	applied := e.applied.Decisions
-	e.mu.RUnlock()
+	return next, p.sendPairs(ctx, o, pairs)
+}
 
-	messages := make([]kafka.Message, len(edges))
-	for i := range edges {
-		if messages[i].Key = pairKey(edges[i].Src, edges[i].Dst); present[i] {
-			messages[i].Value = marshal(&edges[i])
+// sendPairs publishes the present state of those of the pairs that are the instance's.
+func (p *publisher) sendPairs(ctx context.Context, o *outlet, pairs []graph.Pair) error {
+	e := p.engine
+	var messages []kafka.Message
+	var applied uint64
+	for part := range slices.Chunk(pairs, 1024) {
+		e.mu.RLock()
+		for _, pair := range part {
+			if o.share.OwnsPair(&e.index.Names, pair) {
+				edge, in := e.edge(denoise.Clean, pair)
+				if messages = append(messages, kafka.Message{Key: pairKey(edge.Src, edge.Dst)}); in {
+					messages[len(messages)-1].Value = marshal(&edge)
+				}
+			}
 		}
+		applied = e.applied.Decisions
+		e.mu.RUnlock()
 	}
-	// The state may rest on verdicts that a crash could still undo.
-	if _, err := e.await(ctx, func(at position) bool { return at.stored.Decisions >= applied }); err != nil {
-		return from, err
+	// The state may rest on verdicts that a crash could still undo, or on inferences that a next owner would not know of.
+	_, err := e.await(ctx, func(at position) bool {
+		return at.stored.Decisions >= applied && (p.control == nil || p.control.sent.Load() >= applied)
+	})
+	if err != nil {
+		return err
 	}
-	return next, p.cluster.Write(ctx, o.Name, messages)
+	return p.cluster.Write(ctx, o.Name, messages)
 }
 
 // largestReject is where a rejected key or value is cut, far above Kafka's default limit on a record.
 const largestReject = 4 << 20
 
+// sendRejects leaves those from Kafka, which every instance of a group has, to its leader.
 func (p *publisher) sendRejects(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
-	rejects, next, err := readRun(p.engine.store.Rejects, from, end, 1)
+	return p.sendSomeRejects(ctx, o, from, end, func(_ string, inKafka bool) bool { return !inKafka || o.share.Leads() })
+}
+
+func (p *publisher) sendSomeRejects(ctx context.Context, o *outlet, from, end uint64, wanted func(origin string, inKafka bool) bool) (uint64, error) {
+	e := p.engine
+	e.clearing.RLock()
+	rejects, next, err := readRun(e.store.Rejects, max(from, e.position().expired.Rejects), end, 1)
+	e.clearing.RUnlock()
 	if err != nil {
 		return from, err
 	}
-	messages := make([]kafka.Message, len(rejects))
-	for i, r := range rejects {
+	var messages []kafka.Message
+	for _, r := range rejects {
+		if _, inKafka := parseOrigin(r.Origin); !wanted(r.Origin, inKafka) {
+			continue
+		}
 		headers := []kafka.Header{{Key: "reason", Value: []byte(r.Reason)}, {Key: "origin", Value: []byte(r.Origin)}}
 		if max(len(r.Key), len(r.Value)) > largestReject {
 			headers = append(headers, kafka.Header{Key: "cut", Value: fmt.Appendf(nil, "at %d bytes", largestReject)})
 		}
-		messages[i] = kafka.Message{Key: r.Key[:min(len(r.Key), largestReject)], Value: r.Value[:min(len(r.Value), largestReject)], Headers: headers}
+		messages = append(messages, kafka.Message{Key: r.Key[:min(len(r.Key), largestReject)], Value: r.Value[:min(len(r.Value), largestReject)], Headers: headers})
 	}
 	return next, p.cluster.Write(ctx, o.Name, messages)
 }
@@ -164,30 +190,30 @@ type Membership struct {
 	Community int    `json:"community"`
 }
 
-// communitySender publishes what has changed since the survey that it last sent, or all of it if that is not known.
-func (p *publisher) communitySender() func(context.Context, *outlet, uint64, uint64) (uint64, error) {
-	var sent *survey
-	return func(ctx context.Context, o *outlet, from, _ uint64) (uint64, error) {
-		if sent == nil || sent.saved != from {
-			sent = new(survey)
-		}
-		latest := p.engine.latestSurvey()
-		var messages []kafka.Message
-		for row, c := range latest.Communities {
-			node := latest.Names[row]
-			if before, had := sent.rows[node]; had && sent.Communities[before] == c {
-				continue
-			}
-			if messages = append(messages, kafka.Message{Key: []byte(node)}); c != noCommunity {
-				messages[len(messages)-1].Value = marshal(Membership{node, c})
-			}
-		}
-		// After a failed write, some of either survey may stand on the topic.
-		sent = nil
-		err := p.cluster.Write(ctx, o.Name, messages)
-		if err == nil {
-			sent = latest
-		}
-		return latest.saved, err
+// sendCommunities publishes what has changed since the survey that was last sent, or all of it if that is not known.
+// Each instance of a group numbers its communities in its own way, so only the leader's are published.
+func (p *publisher) sendCommunities(ctx context.Context, o *outlet, from, _ uint64) (uint64, error) {
+	sent, latest := p.communitiesSent, p.engine.latestSurvey()
+	if sent == nil || sent.saved != from {
+		sent = new(survey)
 	}
+	// After a failed write, some of either survey may stand on the topic.
+	if p.communitiesSent = nil; !o.share.Leads() {
+		return latest.saved, nil
+	}
+	var messages []kafka.Message
+	for row, c := range latest.Communities {
+		node := latest.Names[row]
+		if before, had := sent.rows[node]; had && sent.Communities[before] == c {
+			continue
+		}
+		if messages = append(messages, kafka.Message{Key: []byte(node)}); c != noCommunity {
+			messages[len(messages)-1].Value = marshal(Membership{node, c})
+		}
+	}
+	err := p.cluster.Write(ctx, o.Name, messages)
+	if err == nil {
+		p.communitiesSent = latest
+	}
+	return latest.saved, err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/gob"
 	"fmt"
 	"io"
 	"os"
@@ -84,15 +83,13 @@ func readModel(path string) (*ModelFile, error) {
 		return nil, fmt.Errorf("%w: it is cut short or altered; copy or train it again", storage.ErrDamaged)
 	}
 	file := &ModelFile{digest: fmt.Sprintf("%x", sha256.Sum256(data))}
-	return file, gob.NewDecoder(bytes.NewReader(body[1:])).Decode(&file.State)
+	return file, decodeGob(body[1:], &file.State)
 }
 
 // WriteModel writes the link model as a model file.
 func (e *Engine) WriteModel(w io.Writer) error {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return withGob(e.model.State, func(state []byte) error {
-		_, err := w.Write(append([]byte(modelMagic), storage.Seal([]byte(modelMagic), append([]byte{modelVersion}, state...))...))
-		return err
-	})
+	_, err := w.Write(append([]byte(modelMagic), storage.Seal([]byte(modelMagic), append([]byte{modelVersion}, encodeGob(e.model.State)...))...))
+	return err
 }

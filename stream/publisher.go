@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"corvid/ingest/kafka"
 	"corvid/storage"
+	"corvid/storage/graph"
 )
 
 // publisher writes the output topics, each at its own pace and at least once.
@@ -20,6 +22,13 @@ type publisher struct {
 	engine  *Engine
 	cluster *kafka.Cluster
 	outlets []*outlet
+	// Some outlets have a part to play elsewhere. control is nil outside a group.
+	verdicts, clean, rejected, control *outlet
+	inputs                             []string
+	// tenure is nil while an instance in a group has no share. fence is shared by every write that rests on one.
+	tenure          atomic.Pointer[tenure]
+	fence           sync.RWMutex
+	communitiesSent *survey
 	// log serves the verdicts topic alone.
 	log blockCache
 	// shadowed is set if the directory has ever run in shadow mode, so that the clean topic may hold dropped events.
@@ -35,6 +44,13 @@ type outlet struct {
 	send func(ctx context.Context, o *outlet, from, end uint64) (uint64, error)
 	// forget takes erased nodes out of a compacted topic, before anything later is sent.
 	forget func(ctx context.Context, o *outlet, owed *farewell) error
+	// sweep is set for a topic whose keys a group shares out. It sends some of what a last owner may have left undone.
+	sweep func(ctx context.Context, o *outlet, s *sweep) (done bool, err error)
+
+	// share is that of the write under way, and swept the tenure for which the sweep has finished.
+	share    *graph.Share
+	sweeping sweep
+	swept    atomic.Pointer[tenure]
 
 	owed atomic.Pointer[farewell]
 	sent atomic.Uint64
@@ -51,33 +67,45 @@ type backlog struct {
 const (
 	outputPartitions = 6
 	cleanupPolicy    = "cleanup.policy"
+	largestRecord    = "max.message.bytes"
 )
 
 var topicPrefix = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,230}$`)
 
-func newPublisher(e *Engine, cluster *kafka.Cluster, prefix string) (*publisher, error) {
+func newPublisher(e *Engine, wiring Wiring) (*publisher, error) {
+	prefix := wiring.Prefix
 	if !topicPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("--out-prefix %q cannot start a topic's name; use up to 230 letters, digits, dots, dashes and underscores", prefix)
 	}
-	p := &publisher{engine: e, cluster: cluster}
+	p := &publisher{engine: e, cluster: wiring.Cluster}
 	topic := func(name, policy string) kafka.Topic {
 		return kafka.Topic{Name: prefix + "." + name, Partitions: outputPartitions, Settings: map[string]string{cleanupPolicy: policy}}
 	}
 	decisions := func(at position) uint64 { return at.stored.Decisions }
-	rejected := topic("rejected", "delete")
-	rejected.Settings["max.message.bytes"] = fmt.Sprint(3 * largestReject)
+	p.verdicts = &outlet{Topic: topic("verdicts", "delete"), end: decisions, send: p.sendVerdicts}
+	p.clean = &outlet{Topic: topic("clean", "compact"), end: decisions, send: p.sendClean, forget: p.forgetPairs, sweep: p.sweepClean}
+	p.rejected = &outlet{Topic: topic("rejected", "delete"), end: func(at position) uint64 { return at.head.Rejected }, send: p.sendRejects, sweep: p.sweepRejects}
+	p.rejected.Settings[largestRecord] = fmt.Sprint(3 * largestReject)
 	p.outlets = []*outlet{
-		{Topic: topic("verdicts", "delete"), end: decisions, send: p.sendVerdicts},
-		{Topic: topic("clean", "compact"), end: decisions, send: p.sendClean, forget: p.forgetPairs},
-		{Topic: topic("predictions", "compact"), end: decisions, send: p.sendPredictions, forget: p.forgetPredictions},
-		{Topic: topic("communities", "compact"), end: func(at position) uint64 { return at.surveys }, send: p.communitySender(), forget: p.forgetNodes},
-		{Topic: rejected, end: func(at position) uint64 { return at.head.Rejected }, send: p.sendRejects},
+		p.verdicts, p.clean, p.rejected,
+		{Topic: topic("predictions", "compact"), end: decisions, send: p.sendPredictions, forget: p.forgetPredictions, sweep: p.sweepPredictions},
+		{Topic: topic("communities", "compact"), end: func(at position) uint64 { return at.surveys }, send: p.sendCommunities, forget: p.forgetNodes, sweep: p.sweepCommunities},
+	}
+	if wiring.Group != "" {
+		// One partition gives every instance the same order.
+		p.control = &outlet{Topic: topic("control", "compact"), end: decisions, send: p.sendInferences}
+		p.control.Partitions, p.control.Settings[largestRecord] = 1, p.rejected.Settings[largestRecord]
+		p.outlets = append(p.outlets, p.control)
 	}
 	if err := p.noteMode(prefix + ".clean"); err != nil {
 		return nil, err
 	}
 	for _, o := range p.outlets {
-		sent, err := e.store.Cursor(o.Name)
+		if wiring.Group == "" {
+			o.sweep = nil
+		}
+		var sent uint64
+		err := e.store.Note(sentNote(o.Name), &sent)
 		if err == nil && o.forget != nil {
 			err = p.enlist(o.Name)
 		}
@@ -89,17 +117,20 @@ func newPublisher(e *Engine, cluster *kafka.Cluster, prefix string) (*publisher,
 	return p, p.loadFarewells()
 }
 
+func sentNote(topic string) string { return "sent to " + topic }
+
 // noteMode has the clean topic written again if shadow mode has been switched on or off.
 func (p *publisher) noteMode(cleanTopic string) error {
-	store, name := p.engine.store, cleanTopic+" shadow switches"
-	switches, err := store.Cursor(name)
-	if err == nil && switches%2 == 1 != p.engine.config.Denoise.Shadow {
-		switches++
-		if err = store.SetCursor(cleanTopic, 0); err == nil {
-			err = store.SetCursor(name, switches)
+	var mode struct{ Shadow, Ever bool }
+	store, name := p.engine.store, "mode of "+cleanTopic
+	err := store.Note(name, &mode)
+	if err == nil && mode.Shadow != p.engine.config.Denoise.Shadow {
+		mode.Shadow, mode.Ever = !mode.Shadow, true
+		if err = store.SetNote(sentNote(cleanTopic), 0); err == nil {
+			err = store.SetNote(name, mode)
 		}
 	}
-	p.shadowed = switches > 0
+	p.shadowed = mode.Ever
 	return err
 }
 
@@ -128,22 +159,28 @@ func (p *publisher) follow(ctx context.Context, o *outlet) error {
 	if err := p.prepare(ctx, o); err != nil {
 		return err
 	}
-	err := p.sendFarewell(ctx, o)
+	err := p.engine.awaitRoom(ctx)
+	if err == nil {
+		err = p.sendFarewell(ctx, o)
+	}
 	if o.unsent.Store(nil); err != nil {
 		return err
 	}
 	for {
-		from := o.sent.Load()
-		if o.end(p.engine.position()) == from {
+		if o.end(p.engine.position()) == o.sent.Load() {
 			o.problem.Store(nil)
 		}
-		at, err := p.engine.await(ctx, func(at position) bool { return o.end(at) > from })
-		if err != nil {
-			return err
-		}
-		sent, err := o.send(ctx, o, from, o.end(at))
+		at, err := p.engine.await(ctx, func(at position) bool {
+			t := p.tenure.Load()
+			return (o.sweep == nil || t != nil) && (o.end(at) > o.sent.Load() || o.sweep != nil && o.swept.Load() != t)
+		})
 		if err == nil {
-			err = p.advance(o, sent)
+			err = p.engine.awaitRoom(ctx)
+		}
+		if err == nil && o.sweep != nil {
+			err = p.sendShare(ctx, o, o.end(at))
+		} else if err == nil {
+			err = p.sendSome(ctx, o, o.end(at))
 		}
 		if o.unsent.Store(nil); err != nil {
 			return err
@@ -152,11 +189,47 @@ func (p *publisher) follow(ctx context.Context, o *outlet) error {
 	}
 }
 
+func (p *publisher) sendSome(ctx context.Context, o *outlet, end uint64) error {
+	if end == o.sent.Load() {
+		return nil
+	}
+	sent, err := o.send(ctx, o, o.sent.Load(), end)
+	if err != nil {
+		return err
+	}
+	return p.advance(o, sent)
+}
+
+// sendShare sends what is new among the instance's own keys, and then goes on with the sweep.
+func (p *publisher) sendShare(ctx context.Context, o *outlet, end uint64) error {
+	p.fence.RLock()
+	defer p.fence.RUnlock()
+	t := p.tenure.Load()
+	if t == nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t, cancel)()
+	o.begin(t)
+	err := p.sendSome(ctx, o, end)
+	if err == nil && o.swept.Load() != t {
+		err = o.sweepSome(ctx)
+	}
+	if t.Err() != nil {
+		return p.engine.Err()
+	}
+	return err
+}
+
 func (p *publisher) advance(o *outlet, sent uint64) error {
-	if err := p.engine.store.SetCursor(o.Name, sent); err != nil {
+	if err := p.engine.store.SetNote(sentNote(o.Name), sent); err != nil {
 		return p.engine.fail(err)
 	}
 	o.sent.Store(sent)
+	if o == p.control {
+		p.engine.changed.ring()
+	}
 	return nil
 }
 
@@ -187,12 +260,17 @@ func (p *publisher) lag() (lag int64) {
 		if b := o.unsent.Load(); b != nil {
 			covered, lag = b.through, lag+int64(b.records)
 		}
-		if o.owed.Load() != nil {
+		if o.owed.Load() != nil || o.sweep != nil && o.swept.Load() != p.tenure.Load() {
 			lag++
 		}
 		lag += max(0, int64(o.end(at))-int64(covered))
 	}
 	return lag
+}
+
+// hasSent reports whether the topics that need every decision have had the first so many.
+func (p *publisher) hasSent(decisions uint64) bool {
+	return min(p.verdicts.sent.Load(), p.clean.sent.Load()) >= decisions
 }
 
 func (p *publisher) problems() (problems []string) {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -11,85 +12,132 @@ import (
 	"corvid/walks/predict"
 )
 
-// errRelearn means that the checkpoint is whole, but for a model of another shape.
-var errRelearn = errors.New("the model's settings have changed")
+var (
+	// errRelearn means that the stored models cannot be used.
+	errRelearn = errors.New("the models must be learned again")
+	// errReindex means that the stored index cannot.
+	errReindex = errors.New("the index must be rebuilt")
+)
 
-// recover rebuilds memory from the store. The log and the verdicts are the
-// truth; the checkpoint only saves time, so a bad one is thrown away.
-func (e *Engine) recover(file *ModelFile) (err error) {
-	if e.head, err = e.store.Head(); err != nil {
-		return err
-	}
-	if e.stored, err = e.store.VerdictHead(); err != nil {
-		return err
-	}
-	if e.erased, err = e.store.Erased(); err != nil {
+// recover takes up where the store left off. The log and the verdicts are the
+// truth; the index and the models only save time, so bad ones are thrown away.
+func (e *Engine) recover(file *ModelFile) error {
+	if err := e.readHeads(); err != nil {
 		return err
 	}
 	e.loadSurvey()
-	settings, err := e.resume(file)
-	if errors.Is(err, storage.ErrDamaged) || errors.Is(err, errRelearn) {
+	models, settings, err := e.chooseModels(file)
+	if err == nil {
+		err = e.load(models, settings, file)
+	}
+	if errors.Is(err, errReindex) {
+		e.config.Log.Warn("rebuilding the index from the log", "cause", err, "records", e.head.Records)
+		if err = e.store.DropIndex(&e.checkpoint); err == nil {
+			// Loading has changed the models in memory, and may have saved later ones.
+			if models, settings, err = e.chooseModels(file); err == nil {
+				err = e.load(models, settings, file)
+			}
+		}
+	}
+	if errors.Is(err, errRelearn) {
 		e.config.Log.Warn("rebuilding the index and the models from the log", "cause", err, "records", e.head.Records)
-		e.checkpoint = storage.Checkpoint{}
-		if err = e.store.DropCheckpoint(); err == nil {
-			err = e.start(settings, file)
+		if err = e.store.DropCheckpoint(&e.checkpoint); err == nil {
+			err = e.load(nil, settings, file)
 		}
 	}
-	if err != nil {
+	if errors.Is(err, storage.ErrDamaged) {
+		return fmt.Errorf("recover %s: %w; restore a backup into a new directory", e.config.Dir, err)
+	}
+	if err == nil && file != nil && file.digest != e.modelFile {
+		err = e.adopt(file.State, file.digest)
+	}
+	if err != nil || e.config.Scratch {
 		return err
-	}
-	if err := errors.Join(e.indexLog(), e.catchUp()); err != nil {
-		return fmt.Errorf("recover %s: %w; restore the directory from a copy", e.config.Dir, err)
-	}
-	if file != nil && file.digest != e.modelFile {
-		if err := e.adopt(file.State, file.digest); err != nil {
-			return err
-		}
-	}
-	if e.config.Scratch {
-		return nil
 	}
 	return e.Checkpoint()
 }
 
-// resume takes up the checkpoint, if there is one. Even when it fails, it returns the settings to start again with.
-func (e *Engine) resume(file *ModelFile) (predict.Settings, error) {
+func (e *Engine) readHeads() error {
+	var failures [4]error
+	e.head, failures[0] = e.store.Head()
+	e.stored, failures[1] = e.store.VerdictHead()
+	e.erased, failures[2] = e.store.Erased()
+	e.expired, failures[3] = e.store.Expired()
+	return errors.Join(failures[:]...)
+}
+
+// chooseModels reads any stored models. Even when it fails, it returns the settings to start again with.
+func (e *Engine) chooseModels(file *ModelFile) (*learned, predict.Settings, error) {
 	settings := e.config.Model.over(predict.DefaultSettings())
-	saved, err := e.readCheckpoint()
-	if err != nil {
-		return settings, err
+	saved, err := e.readModels()
+	if errors.Is(err, storage.ErrDamaged) {
+		return nil, settings, fmt.Errorf("%w: %w", errRelearn, err)
 	}
-	if saved == nil {
-		// A crash during the first checkpoint may have left chunks.
-		return settings, errors.Join(e.store.EachOwner(&e.checkpoint, nil), e.start(settings, file))
-	}
-	if file == nil || file.digest == saved.ModelFile {
+	if saved != nil && (file == nil || file.digest == saved.ModelFile) {
 		if settings = e.config.Model.over(saved.Model.Settings); !settings.SameWeights(saved.Model.Settings) {
-			return settings, errRelearn
+			return nil, settings, fmt.Errorf("%w: their settings have changed", errRelearn)
 		}
 		saved.Model.Settings = settings
 	}
-	e.newGraph()
-	if err := errors.Join(e.adopt(saved.Model, saved.ModelFile), e.denoiser.Restore(saved.Denoiser)); err != nil {
-		return settings, fmt.Errorf("%w: %w", storage.ErrDamaged, err)
-	}
-	e.learner.Progress = saved.Progress
-	return settings, e.store.EachOwner(&e.checkpoint, e.index.Reshelve)
+	return saved, settings, err
 }
 
-// start begins with no graph, and a model that is new or from a file.
-func (e *Engine) start(settings predict.Settings, file *ModelFile) error {
-	e.newGraph()
-	if file != nil {
+// load builds the graph and the models in memory, from what is stored of them and from the log after that.
+func (e *Engine) load(models *learned, settings predict.Settings, file *ModelFile) error {
+	indexed, err := e.readContents()
+	if err != nil {
+		return fmt.Errorf("%w: %w", errReindex, err)
+	}
+	e.newGraph(indexed)
+	if err := e.store.EachNode(e.head.Nodes, func(node graph.Node) { e.index.Names.Add(node) }); err != nil {
+		return err
+	}
+	if err := e.startModels(models, settings, file); err != nil {
+		return err
+	}
+	if e.denoiser.Ledger.Totals.Expired = e.expired.Events; indexed != nil {
+		e.denoiser.Reopen(indexed.Books)
+	}
+	err = e.store.EachDescription(e.applied.Through, func(d *graph.Description) {
+		e.index.Live().Describe(d)
+		e.describe(d)
+	})
+	if err == nil {
+		err = e.catchUp()
+	}
+	if err == nil {
+		err = e.indexUnjudged()
+	}
+	if err = errors.Join(err, e.finishCheckpoint()); e.index.Err() != nil {
+		e.failure = nil
+		return fmt.Errorf("%w: %w", errReindex, e.index.Err())
+	}
+	return err
+}
+
+func (e *Engine) newGraph(indexed *contents) {
+	var summary *graph.Summary
+	if e.applied = (storage.VerdictHead{Decisions: e.expired.Decisions}); indexed != nil {
+		summary, e.applied = &indexed.Index, indexed.At
+	}
+	e.index = graph.NewIndex(e.store, summary, graph.Options{Undirected: e.config.Undirected, Shadow: e.config.Denoise.Shadow})
+	e.block, e.unstored, e.modelsAt = nil, nil, e.checkpoint.Through
+	e.hunches = &hunches{view: e.index.Judged()}
+	e.denoiser = denoise.New(e.config.Denoise, e.index, e.hunches.of)
+}
+
+func (e *Engine) startModels(saved *learned, settings predict.Settings, file *ModelFile) error {
+	switch {
+	case saved != nil:
+		if err := errors.Join(e.adopt(saved.Model, saved.ModelFile), e.denoiser.Restore(saved.Denoiser)); err != nil {
+			return fmt.Errorf("%w: %w", errRelearn, err)
+		}
+		e.learner.Progress = saved.Progress
+		return nil
+	case file != nil:
 		return e.adopt(file.State, file.digest)
 	}
 	return e.adopt(predict.NewModel(settings, e.config.Seed).State, "")
-}
-
-func (e *Engine) newGraph() {
-	e.index = graph.NewIndex(e.store, e.config.CachedEdges, e.config.Undirected)
-	e.hunches = &hunches{view: e.index.Judged()}
-	e.denoiser = denoise.New(e.config.Denoise, e.index, e.hunches.of)
 }
 
 func (e *Engine) adopt(state predict.State, file string) (err error) {
@@ -106,40 +154,57 @@ func (e *Engine) adopt(state predict.State, file string) (err error) {
 	return nil
 }
 
-func (e *Engine) indexLog() error {
-	for next := graph.Seq(1); next <= e.head.Records; {
-		block, err := e.store.Block(next)
-		if err != nil {
-			return err
-		}
-		e.indexBlock(block, e.checkpoint.Through)
-		next += graph.Seq(len(block.Records))
-	}
-	return e.index.Err()
-}
-
-// catchUp applies the stored verdicts. Past the checkpoint it takes each turn
-// again, for what the models learn from it, but the stored decisions stand:
-// they may have been published.
+// catchUp applies the stored verdicts that the index lacks. Past the stored models it takes each
+// turn again, for what they learn from it, but the stored decisions stand: they may have been published.
 func (e *Engine) catchUp() error {
-	verdicts := verdictReader{store: e.store, end: e.stored.Decisions}
-	applyStored := func(through graph.Seq) error {
-		return verdicts.eachThrough(through, func(decisions []graph.Decision) { e.apply(through, decisions) })
-	}
-	if err := applyStored(e.checkpoint.Through); err != nil {
-		return err
-	}
-	for e.applied.Through < e.stored.Through {
+	verdicts := verdictReader{store: e.store, next: e.applied.Decisions, end: e.stored.Decisions}
+	var decisions []graph.Decision
+	for e.applied.Through < e.stored.Through && e.index.Err() == nil {
 		records, err := e.unjudged()
 		if err != nil {
 			return err
 		}
-		e.turn(&records[0])
-		if err := applyStored(records[0].Seq); err != nil {
+		r := &records[0]
+		e.show(r)
+		if edge := e.enter(r); r.Seq > e.modelsAt {
+			if _, err := e.decide(r, &edge); err != nil {
+				return err
+			}
+		}
+		if decisions, err = verdicts.appendThrough(decisions[:0], r.Seq); err != nil {
 			return err
 		}
+		for i, d := range decisions {
+			if d.Verdict.OnEvent() && d.Event <= e.expired.Records {
+				decisions[i].Verdict = graph.Unjudged
+			}
+		}
+		if e.apply(r, decisions); r.Seq%1024 == 0 {
+			if err := e.checkpointIfDue(false); err != nil {
+				return err
+			}
+		}
 	}
-	return e.index.Err()
+	return nil
+}
+
+// indexUnjudged shows the rest of the log to queries. It judges any that the memory cannot hold waiting.
+func (e *Engine) indexUnjudged() error {
+	for next := e.applied.Through + 1; next <= e.head.Records && e.index.Err() == nil; {
+		if e.index.Waiting() > e.limits().waiting {
+			if err := e.Judge(context.Background(), next-1); err != nil {
+				return err
+			}
+		}
+		block, err := e.store.Block(next)
+		if err != nil {
+			return err
+		}
+		records := block.From(next)
+		e.indexRecords(records)
+		next += graph.Seq(len(records))
+	}
+	return nil
 }
 
 // verdictReader reads stored decisions in order.
@@ -149,21 +214,18 @@ type verdictReader struct {
 	waiting   []graph.Decision
 }
 
-// eachThrough visits, in one run or more, the unread decisions caused by records up to the given one.
-func (r *verdictReader) eachThrough(cause graph.Seq, visit func([]graph.Decision)) (err error) {
-	for {
-		if len(r.waiting) == 0 && r.next < r.end {
+// appendThrough appends the unread decisions caused by records up to the given one.
+func (r *verdictReader) appendThrough(dst []graph.Decision, cause graph.Seq) (_ []graph.Decision, err error) {
+	for ; r.next < r.end; r.waiting, r.next = r.waiting[1:], r.next+1 {
+		if len(r.waiting) == 0 {
 			if r.waiting, err = r.store.Verdicts(r.next); err != nil {
-				return err
+				return dst, err
 			}
 		}
-		n := 0
-		for n < len(r.waiting) && r.waiting[n].Cause <= cause {
-			n++
+		if r.waiting[0].Cause > cause {
+			break
 		}
-		visit(r.waiting[:n])
-		if r.waiting, r.next = r.waiting[n:], r.next+uint64(n); len(r.waiting) > 0 || r.next >= r.end {
-			return nil
-		}
+		dst = append(dst, r.waiting[0])
 	}
+	return dst, nil
 }

@@ -16,7 +16,7 @@ const publishedLinks = 10
 // sendPredictions is one round: a fresh list for each node that the decisions
 // touched, however often. A busy stream thus makes longer rounds, not more work.
 func (p *publisher) sendPredictions(ctx context.Context, o *outlet, from, end uint64) (uint64, error) {
-	nodes, next, err := p.touchedNodes(from, end)
+	nodes, next, err := p.touchedNodes(o.share, from, end)
 	if err != nil {
 		return from, err
 	}
@@ -57,17 +57,17 @@ func (p *publisher) giveWay(ctx context.Context, worked time.Duration) {
 }
 
 // touchedNodes lists the ends of events that arrived, or that walks stopped or started seeing.
-func (p *publisher) touchedNodes(from, end uint64) (nodes []string, next uint64, err error) {
+func (p *publisher) touchedNodes(share *graph.Share, from, end uint64) (nodes []string, next uint64, err error) {
 	seen := map[graph.NodeID]bool{}
 	for next = from; next < end; {
 		var decisions []graph.Decision
-		if decisions, next, err = readRun(p.engine.store.Verdicts, next, end, sendBatch); err != nil {
+		if decisions, next, err = p.engine.readDecisions(next, end); err != nil {
 			return nil, from, err
 		}
 		p.engine.mu.RLock()
 		for _, d := range decisions {
 			for _, node := range [2]graph.NodeID{d.Src, d.Dst} {
-				if d.ChangesWalks() && !seen[node] {
+				if d.ChangesWalks() && !seen[node] && share.OwnsNode(&p.engine.index.Names, node) {
 					seen[node], nodes = true, append(nodes, p.engine.index.Names.Name(node))
 				}
 			}

@@ -158,15 +158,14 @@ func (r *Replay) Finish(ctx context.Context) (Outcome, error) {
 	outcome := Outcome{Events: make([]graph.Decision, r.Len()), Names: &r.index.Names}
 	standing := make([]graph.Decision, r.head.Records+1)
 	verdicts := verdictReader{store: r.store, end: r.stored.Decisions}
-	err := verdicts.eachThrough(r.head.Records, func(decisions []graph.Decision) {
-		for _, d := range decisions {
-			if d.Verdict.OnEvent() {
-				standing[d.Event] = d
-			} else if s := r.denoiser.Ledger.Standing(d.Pair); d.Verdict == graph.Add && s.Inferred && s.InferredAt == d.Time {
-				outcome.Inferred = append(outcome.Inferred, d)
-			}
+	decisions, err := verdicts.appendThrough(nil, r.head.Records)
+	for _, d := range decisions {
+		if d.Verdict.OnEvent() {
+			standing[d.Event] = d
+		} else if d.Verdict == graph.Add && r.denoiser.Ledger.IsInferred(d.Pair, d.Time) {
+			outcome.Inferred = append(outcome.Inferred, d)
 		}
-	})
+	}
 	originals := map[string]graph.Seq{}
 	for i, seq := range r.seqs {
 		if id := r.Event(i).ID; !r.IsEvent(i) {

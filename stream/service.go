@@ -1,8 +1,10 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -31,8 +33,10 @@ type Wiring struct {
 	QuietAfter time.Duration
 	// SurveyShare is the share of the time that surveys may take. 0 turns them off.
 	SurveyShare float64
-	// MinFree is the disk space, in bytes, below which no input is taken.
-	MinFree uint64
+	// Retention is the stream time after which events expire. 0 keeps them all.
+	Retention time.Duration
+	// Group names the consumer group whose instances share the work, if any. Instance tells this one from the others.
+	Group, Instance string
 }
 
 // Service runs an engine on a live stream.
@@ -41,7 +45,9 @@ type Service struct {
 	wiring    Wiring
 	source    atomic.Pointer[kafka.Source]
 	publisher *publisher
-	erasures  chan erasure
+	// group is nil for an instance on its own.
+	group    *group
+	erasures chan erasure
 	// copying keeps an erasure from replacing the database under a backup.
 	copying sync.RWMutex
 	// rejecting is set while nearly all that comes in is rejected.
@@ -49,21 +55,32 @@ type Service struct {
 }
 
 type erasure struct {
-	nodes []string
-	done  chan error
+	Erasure
+	done func(error)
 }
 
 // NewService prepares a service. It makes no connection yet.
 func NewService(e *Engine, wiring Wiring) (*Service, error) {
+	wiring.Topics = slices.Compact(slices.Sorted(slices.Values(wiring.Topics)))
 	s := &Service{Engine: e, wiring: wiring, erasures: make(chan erasure)}
+	var joined string
+	if err := e.store.Note(groupNote, &joined); err != nil {
+		return nil, err
+	} else if joined != "" && joined != wiring.Group {
+		return nil, fmt.Errorf("%s belongs to a group, whose other instances it would contradict; pass --group %s", e.config.Dir, joined)
+	}
 	if wiring.Cluster == nil {
 		return s, nil
 	}
 	var err error
-	if s.publisher, err = newPublisher(e, wiring.Cluster, wiring.Prefix); err != nil {
+	if s.publisher, err = newPublisher(e, wiring); err != nil {
 		return nil, err
 	}
-	if at := slices.IndexFunc(wiring.Topics, s.publisher.writes); at >= 0 {
+	if wiring.Group != "" {
+		s.group = newGroup(s, joined != "")
+		s.publisher.inputs = s.group.inputs()
+	}
+	if at := slices.IndexFunc(wiring.Topics, func(topic string) bool { return s.publisher.writes(topic) || s.isRelay(topic) }); at >= 0 {
 		return nil, fmt.Errorf("topic %q is one that Corvid writes; give another --topic or --out-prefix", wiring.Topics[at])
 	}
 	s.newSource()
@@ -71,14 +88,27 @@ func NewService(e *Engine, wiring Wiring) (*Service, error) {
 }
 
 func (s *Service) newSource() *kafka.Source {
-	source := kafka.NewSource(s.wiring.Cluster, slices.Compact(slices.Sorted(slices.Values(s.wiring.Topics))), s.Parser)
-	source.Registry, source.SkipGaps = s.wiring.Registry, s.wiring.SkipGaps
+	source := kafka.NewSource(s.wiring.Cluster, s.inputs(), s.Parser)
+	source.Registry, source.SkipGaps, source.FromZero = s.wiring.Registry, s.wiring.SkipGaps, s.group != nil
 	s.source.Store(source)
 	return source
 }
 
+func (s *Service) inputs() []string {
+	if s.group != nil {
+		return s.group.inputs()
+	}
+	return s.wiring.Topics
+}
+
+// isRelay reports whether a topic is the one that carries a group's requests.
+func (s *Service) isRelay(topic string) bool { return s.group != nil && topic == s.group.events }
+
 // Parser returns a parser for a topic's events or, if that is empty, for a request's.
 func (s *Service) Parser(topic string) ingest.Parser {
+	if s.isRelay(topic) {
+		return ingest.Parser{}
+	}
 	parser := ingest.Parser{TimeFormat: s.wiring.Times, RejectFuture: true}
 	// Where there are topics the mapping describes them, and requests keep to the documented form.
 	if topic != "" || s.wiring.Cluster == nil {
@@ -102,13 +132,20 @@ func (s *Service) TimeFormat() ingest.TimeFormat {
 
 // Run reads, judges and publishes until ctx ends or the store fails. It waits out any trouble with Kafka.
 func (s *Service) Run(ctx context.Context) error {
+	if g := s.group; g != nil {
+		if err := g.persist(ctx, "joining", func() error { return g.enter(ctx) }); ctx.Err() != nil {
+			return s.Err()
+		} else if err != nil {
+			return err
+		}
+	}
 	for {
 		erasures, err := s.runStages(ctx)
 		if len(erasures) > 0 && err == nil {
 			err = s.eraseAll(erasures)
 		}
 		for _, x := range erasures {
-			x.done <- err
+			x.done(err)
 		}
 		if err != nil || ctx.Err() != nil {
 			return err
@@ -126,16 +163,17 @@ func (s *Service) runStages(ctx context.Context) (erasures []erasure, err error)
 	if s.wiring.SurveyShare > 0 {
 		stages.Go(func() error { return s.keepSurveying(running, s.wiring.SurveyShare) })
 	}
+	if s.wiring.Retention > 0 {
+		stages.Go(func() error { return s.retain(running) })
+		stages.Go(func() error { return s.keepClearing(running) })
+	}
+	if s.group != nil {
+		s.group.start(running, stages)
+	}
 	if s.publisher != nil {
 		source := s.newSource()
 		stages.Go(func() error {
-			return source.Run(running, s.position().head.Offsets, func(batch ingest.Batch) error {
-				err := s.awaitDisk(running)
-				if err == nil {
-					_, err = s.Append(batch)
-				}
-				return err
-			})
+			return source.Run(running, s.position().head.Offsets, func(batch ingest.Batch) error { return s.take(running, batch) })
 		})
 		stages.Go(func() error { return s.mirror(running) })
 		s.publisher.start(running, stages)
@@ -161,36 +199,6 @@ func (s *Service) runStages(ctx context.Context) (erasures []erasure, err error)
 	return nil, err
 }
 
-func (s *Service) eraseAll(erasures []erasure) error {
-	var nodes []string
-	for _, x := range erasures {
-		nodes = append(nodes, x.nodes...)
-	}
-	if err := s.Engine.Erase(nodes); err != nil || s.publisher == nil {
-		return err
-	}
-	return s.publisher.loadFarewells()
-}
-
-// Erase has the running service erase nodes, and returns once they are gone from its directory.
-func (s *Service) Erase(ctx context.Context, nodes []string) error {
-	s.copying.RLock()
-	defer s.copying.RUnlock()
-	s.mu.RLock()
-	size := s.store.Size()
-	s.mu.RUnlock()
-	if err := s.checkRoom(size); err != nil {
-		return err
-	}
-	x := erasure{nodes, make(chan error, 1)}
-	select {
-	case s.erasures <- x:
-		return <-x.done
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 func (s *Service) follow(ctx context.Context) error {
 	for {
 		at, err := s.await(ctx, func(at position) bool { return at.head.Records > at.stored.Through })
@@ -205,11 +213,14 @@ func (s *Service) follow(ctx context.Context) error {
 
 // mirror shows the stored offsets to Kafka's lag tools. Nothing depends on it, so failures are only retried.
 func (s *Service) mirror(ctx context.Context) error {
-	shown := ingest.Offsets{}
+	shown, name := ingest.Offsets{}, s.wiring.Prefix
+	if s.group != nil {
+		name = s.wiring.Group + "." + s.wiring.Instance
+	}
 	for ; ctx.Err() == nil; kafka.Pause(ctx, time.Second) {
 		for _, topic := range s.wiring.Topics {
 			offsets := s.position().head.Offsets[topic]
-			if !maps.Equal(offsets, shown[topic]) && s.wiring.Cluster.MirrorOffsets(ctx, s.wiring.Prefix, topic, offsets) == nil {
+			if !maps.Equal(offsets, shown[topic]) && s.wiring.Cluster.MirrorOffsets(ctx, name, topic, offsets) == nil {
 				shown[topic] = offsets
 			}
 		}
@@ -217,16 +228,19 @@ func (s *Service) mirror(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Status returns how the service is doing. Lags are read in the order in which
-// records flow, so none that is on its way between two stages goes uncounted.
-func (s *Service) Status() Status {
-	input := s.input()
-	status := s.Engine.Status()
-	if status.Alarms = s.alarms(); s.publisher != nil {
-		status.Lag.Input, status.Lag.Publish = input.Lag, s.publisher.lag()
-		status.Kafka = &KafkaStatus{Topics: s.wiring.Topics, Ready: input.Ready, Problems: s.problems()}
+// Ready says why queries cannot be answered, if they cannot.
+func (s *Service) Ready() error {
+	if s.group != nil {
+		return cmp.Or(s.Err(), s.group.checkWhole())
 	}
-	return status
+	return s.Err()
+}
+
+// Backup writes the graph, verdicts, models and offsets as they stood at one moment.
+func (s *Service) Backup(w io.Writer) error {
+	s.copying.Lock()
+	defer s.copying.Unlock()
+	return s.store.Backup(w)
 }
 
 func (s *Service) input() kafka.State {

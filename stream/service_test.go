@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,13 +18,15 @@ import (
 	"corvid/ingest/kafka"
 	"corvid/internal/broker"
 	"corvid/internal/broker/brokertest"
+	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/walks/predict"
 )
 
 type running struct {
 	*Service
-	t *testing.T
+	t    *testing.T
+	stop func()
 }
 
 func wiringFor(t *testing.T, brokers []string) Wiring {
@@ -40,11 +44,12 @@ func serveWith(t *testing.T, config Config, wiring Wiring) running {
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- s.Run(ctx) }()
-	t.Cleanup(func() {
+	r := running{s, t, sync.OnceFunc(func() {
 		stop()
 		require.NoError(t, <-done)
-	})
-	return running{s, t}
+	})}
+	t.Cleanup(r.stop)
+	return r
 }
 
 func (r running) produce(items []ingest.Item, more ...kafka.Message) {
@@ -83,20 +88,19 @@ func fold[T any](t *testing.T, records []kafka.Record) map[string]T {
 	return latest
 }
 
-func (r running) checkClean() {
+func (r running) checkClean() { require.Equal(r.t, r.clean(), fold[Edge](r.t, r.records("clean"))) }
+
+func (r running) clean() map[string]Edge {
 	clean := map[string]Edge{}
 	for _, edge := range edges(r.t, r.Engine, denoise.Clean) {
 		clean[string(pairKey(edge.Src, edge.Dst))] = edge
 	}
-	require.Equal(r.t, clean, fold[Edge](r.t, r.records("clean")))
+	return clean
 }
 
-// checkTopics holds the output topics against what the service itself says.
-func (r running) checkTopics() {
-	t, status := r.t, r.Status()
-	r.checkClean()
-	standing, counts := map[string]Verdict{}, map[string]int{"keep": 0, "drop": 0}
-	for _, record := range r.records("verdicts") {
+func standingVerdicts(t *testing.T, records []kafka.Record) map[string]Verdict {
+	standing := map[string]Verdict{}
+	for _, record := range records {
 		var v Verdict
 		require.NoError(t, json.Unmarshal(record.Value, &v))
 		require.Equal(t, pairKey(v.Src, v.Dst), record.Key)
@@ -104,6 +108,14 @@ func (r running) checkTopics() {
 			standing[v.Event] = v
 		}
 	}
+	return standing
+}
+
+// checkTopics holds the output topics against what the service itself says.
+func (r running) checkTopics() {
+	t, status := r.t, r.Status()
+	r.checkClean()
+	standing, counts := standingVerdicts(t, r.records("verdicts")), map[string]int{"keep": 0, "drop": 0}
 	for _, v := range standing {
 		counts[v.Verdict]++
 	}
@@ -202,6 +214,27 @@ func TestTheCleanTopicFollowsShadowModeAndIsRefilledWhenDeleted(t *testing.T) {
 		records, err := wiring.Cluster.ReadAll(t.Context(), wiring.Prefix+".clean")
 		return err == nil && len(fold[Edge](t, records)) == 2
 	})
+}
+
+func TestKafkaInputWaitsWhileTheBacklogIsFull(t *testing.T) {
+	config := denoiserAlone(t)
+	config.Memory = 4 << 20
+	s, err := NewService(open(t, config), Wiring{})
+	require.NoError(t, err)
+	batch := ingest.Batch{Items: slices.Repeat([]ingest.Item{event("a", "b", 1)}, storage.MaxBatch)}
+	require.NoError(t, s.take(t.Context(), batch))
+	brief, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(300*time.Millisecond, cancel)
+	require.ErrorIs(t, s.take(brief, batch), context.Canceled)
+	require.EqualValues(t, storage.MaxBatch, s.Status().Events.Stored)
+	judgeAll(t, s.Engine)
+	require.NoError(t, s.take(t.Context(), batch))
+
+	for i := range batch.Items {
+		batch.Items[i] = event(fmt.Sprint("a", i), fmt.Sprint("b", i), 2)
+	}
+	add(t, s.Engine, batch.Items...)
+	require.ErrorIs(t, s.CheckIntake(), ErrLowMemory)
 }
 
 func TestTheInputMayNotBeAnOutput(t *testing.T) {

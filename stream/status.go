@@ -19,14 +19,16 @@ type Status struct {
 	Noise    NoiseStatus     `json:"noise"`
 	Model    ModelStatus     `json:"model"`
 	Quality  predict.Quality `json:"quality" nullable:"false" doc:"The model beside simple rules, on recent events that were scored before they were learned from"`
+	Memory   MemoryStatus    `json:"memory"`
 	Survey   *SurveyStatus   `json:"survey,omitempty" doc:"The latest embedding, communities and predicted labels"`
 	Alarms   []string        `json:"alarms,omitempty" doc:"What needs a person's attention"`
 	Kafka    *KafkaStatus    `json:"kafka,omitempty"`
+	Group    *GroupStatus    `json:"group,omitempty"`
 }
 
 // Lag counts the records that wait for each stage.
 type Lag struct {
-	Input    int64 `json:"input" doc:"In the input topic, and not yet stored"`
+	Input    int64 `json:"input" doc:"In the input topics, and in a group the verdicts and control topics, and not yet stored"`
 	Verdicts int64 `json:"verdicts" doc:"Stored, and without a first verdict"`
 	Publish  int64 `json:"publish" doc:"Not yet on the output topics"`
 }
@@ -60,13 +62,15 @@ type ModelStatus struct {
 // KafkaStatus describes the connection to Kafka.
 type KafkaStatus struct {
 	Topics   []string `json:"topics"`
-	Ready    bool     `json:"ready" doc:"Every partition has answered, so the input lag is known"`
+	Ready    bool     `json:"ready" doc:"Every partition has answered, so the input lag is known, and in a group the instance has its share"`
 	Problems []string `json:"problems,omitempty" doc:"What keeps input or output waiting"`
 }
 
 // Status returns the engine's own part of a status.
 func (e *Engine) Status() Status {
+	resident := e.limits().resident
 	e.mu.RLock()
+	usage := e.index.Pages.Usage()
 	settings, live := e.model.Settings, e.index.Live()
 	status := Status{
 		Events:   e.head.Counts,
@@ -74,6 +78,7 @@ func (e *Engine) Status() Status {
 		Graph:    GraphStatus{Nodes: e.index.Names.Named(), Undirected: live.Undirected()},
 		Verdicts: e.denoiser.Ledger.Totals,
 		Noise:    e.noiseLocked(),
+		Memory:   MemoryStatus{e.config.Memory, resident, usage.Bytes, usage.Loads},
 		Model: ModelStatus{
 			Source: e.model.Source(), Shape: settings.Shape, Inputs: settings.List(),
 			Alpha: e.model.Alpha(), AutoAlpha: !settings.FixedAlpha, Frozen: e.learner.Frozen, Events: e.model.Events,
@@ -97,4 +102,28 @@ func (e *Engine) noise() NoiseStatus {
 
 func (e *Engine) noiseLocked() NoiseStatus {
 	return NoiseStatus{Share: e.denoiser.NoiseShare(), Alarm: e.denoiser.Alarmed(), Shadow: e.config.Denoise.Shadow, Hindsight: e.denoiser.Hindsight()}
+}
+
+// Status returns how the service is doing. Lags are read in the order in which
+// records flow, so none that is on its way between two stages goes uncounted.
+func (s *Service) Status() Status {
+	input := s.input()
+	if s.group != nil {
+		lag, _ := s.group.state()
+		input.Lag += lag
+	}
+	status := s.Engine.Status()
+	if status.Alarms = s.alarms(); s.publisher != nil {
+		status.Lag.Input, status.Lag.Publish = input.Lag, s.publisher.lag()
+		status.Kafka = &KafkaStatus{Topics: s.wiring.Topics, Ready: input.Ready, Problems: s.problems()}
+	}
+	if s.group != nil {
+		status.Group = &GroupStatus{Name: s.wiring.Group, Partitions: []int{}, Whole: s.group.checkWhole() == nil}
+		if t := s.publisher.tenure.Load(); t != nil {
+			status.Group.Generation, status.Group.Partitions = t.share.Generation, t.share.Partitions()
+		} else {
+			status.Kafka.Ready = false
+		}
+	}
+	return status
 }

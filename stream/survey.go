@@ -1,9 +1,8 @@
 package stream
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/gob"
 	"maps"
 	"slices"
 	"time"
@@ -65,7 +64,7 @@ func (s *survey) numberRows() {
 func (e *Engine) loadSurvey() {
 	data, saved, err := e.store.Survey()
 	if e.survey = new(survey); err == nil && len(data) > 0 {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(e.survey)
+		err = decodeGob(data, e.survey)
 	}
 	if err != nil {
 		e.config.Log.Warn("the stored embedding and communities cannot be read, and will be made again", "cause", err)
@@ -84,7 +83,7 @@ func (e *Engine) latestSurvey() *survey {
 // CleanGraph copies the clean graph's observed pairs, a part at a time so that
 // judging goes on. The given names come first, in their order.
 func (e *Engine) CleanGraph(first []string) *graph.Static {
-	const nodesAtOnce = 4096
+	const nodesAtOnce = 128
 	var b graph.StaticBuilder
 	for _, name := range first {
 		b.Node(name)
@@ -93,9 +92,11 @@ func (e *Engine) CleanGraph(first []string) *graph.Static {
 		e.mu.RLock()
 		names := &e.index.Names
 		for end := min(int(src)+nodesAtOnce, names.Len()); int(src) < end; src++ {
-			e.denoiser.Ledger.Linked(src, denoise.Clean, func(dst graph.NodeID, events uint32) {
-				b.Link(b.Node(names.Name(src)), b.Node(names.Name(dst)), float32(events))
-			})
+			for _, p := range e.denoiser.Ledger.From(src) {
+				if events, _ := e.denoiser.Ledger.In(denoise.Clean, p); events.Count > 0 {
+					b.Link(b.Node(names.Name(src)), b.Node(names.Name(p.Dst)), float32(events.Count))
+				}
+			}
 		}
 		more = int(src) < names.Len()
 		e.mu.RUnlock()
@@ -132,11 +133,11 @@ func (e *Engine) Survey(ctx context.Context) error {
 		}
 	}
 	next.Took = time.Since(start)
-	err := withGob(next, func(data []byte) (err error) {
-		next.saved, err = e.store.SaveSurvey(data)
-		return err
-	})
+	err := cmp.Or(e.Err(), e.awaitRoom(ctx))
 	if err != nil {
+		return err
+	}
+	if next.saved, err = e.store.SaveSurvey(encodeGob(next)); err != nil {
 		return e.fail(err)
 	}
 	next.numberRows()
@@ -176,7 +177,7 @@ func (e *Engine) keepSurveying(ctx context.Context, share float64) error {
 		last := e.latestSurvey()
 		kafka.Pause(ctx, max(leastPause, time.Duration(float64(last.Took)*(1/share-1))))
 		_, err := e.await(ctx, func(at position) bool { return at.stored.Through > last.Through })
-		if err == nil {
+		if err == nil && e.limits().surveys {
 			err = e.Survey(ctx)
 		}
 		if err != nil {

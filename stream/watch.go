@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ func (s *Service) watch(ctx context.Context) error {
 		counted = s.watchRejects(counted, at.head.Counts)
 		problems, alarms = s.logChanges("waiting for Kafka", problems, s.problems()), s.logChanges("alarm", alarms, s.alarms())
 		drained := input.Ready && input.Lag == 0 && input.Err == nil && at.head.Records == at.stored.Through
-		if lull.isQuiet(time.Now(), at.head.Stored) && drained && s.holdsEvents() {
+		if lull.isQuiet(time.Now(), at.head.Stored) && drained && s.holdsEvents() && s.config.checkRoom(s.config.lastReserve()) == nil {
 			if err := s.Quiet(); err != nil {
 				return err
 			}
@@ -53,15 +54,20 @@ func (s *Service) logChanges(what string, before, now []string) []string {
 func (e *Engine) holdsEvents() bool {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return e.denoiser.Ledger.Totals.Held > 0
+	return e.denoiser.HasCases()
 }
 
 func (s *Service) alarms() (alarms []string) {
 	if s.noise().Alarm {
 		alarms = append(alarms, "the share of noise has jumped")
 	}
-	if err := s.CheckDisk(); err != nil {
+	if err := s.CheckIntake(); errors.Is(err, ErrLowDisk) {
 		alarms = append(alarms, err.Error())
+	} else if errors.Is(err, ErrLowMemory) {
+		alarms = append(alarms, ErrLowMemory.Error()+"; restart with a larger --memory")
+	}
+	if s.wiring.SurveyShare > 0 && !s.limits().surveys {
+		alarms = append(alarms, "embeddings and communities are not refreshed, since the graph is too large for the memory; raise --memory, or pass --survey-share 0")
 	}
 	if s.rejecting.Load() {
 		alarms = append(alarms, "nearly every record is being rejected; corvid inspect shows why")
@@ -76,6 +82,12 @@ func (s *Service) problems() []string {
 	problems := s.publisher.problems()
 	if err := s.input().Err; err != nil {
 		problems = append(problems, err.Error())
+	}
+	if s.group != nil {
+		_, failures := s.group.state()
+		for _, err := range failures {
+			problems = append(problems, err.Error())
+		}
 	}
 	slices.Sort(problems)
 	return slices.Compact(problems)

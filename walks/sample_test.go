@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"corvid/internal/paging"
 	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/walks"
@@ -33,8 +34,8 @@ func (h *history) add(src, dst int, at graph.Time) {
 	h.edges = append(h.edges, graph.Edge{Seq: graph.Seq(len(h.edges) + 1), Src: graph.NodeID(src), Dst: graph.NodeID(dst), Time: at})
 }
 
-func (h *history) index(archive graph.Archive, prefix string) *graph.Index {
-	ix := graph.NewIndex(archive, 0, false)
+func (h *history) index(archive paging.Archive, saved *graph.Summary, prefix string) *graph.Index {
+	ix := graph.NewIndex(archive, saved, graph.Options{})
 	for v := range nodes {
 		ix.Names.Add(graph.Node{Name: fmt.Sprint(prefix, v)})
 	}
@@ -42,8 +43,8 @@ func (h *history) index(archive graph.Archive, prefix string) *graph.Index {
 	return ix
 }
 
-func (h *history) build(archive graph.Archive) *graph.Index {
-	ix := h.index(archive, "n")
+func (h *history) build(archive paging.Archive) *graph.Index {
+	ix := h.index(archive, nil, "n")
 	for _, e := range h.edges {
 		ix.Add(e)
 		ix.Admit(e)
@@ -134,10 +135,10 @@ func TestHopsFollowTheTimeBias(t *testing.T) {
 		return func(h *history, ix *graph.Index) {
 			for _, e := range h.edges {
 				if h.hidden[e.Seq] = rng.Float64() < share; h.hidden[e.Seq] {
-					ix.Marks.Set(e.Seq, true, decided)
+					ix.Marks.Set(e.Seq, graph.Drop, decided)
 				}
 				if restoring && h.hidden[e.Seq] && rng.IntN(2) == 0 {
-					ix.Marks.Set(e.Seq, false, decided+second)
+					ix.Marks.Set(e.Seq, graph.Keep, decided+second)
 					h.hidden[e.Seq] = false
 				}
 			}
@@ -157,7 +158,7 @@ func TestHopsFollowTheTimeBias(t *testing.T) {
 		{name: "dropped and restored", timeOf: steady, change: dropping(0.6, true)},
 		{name: "dropped only after the query", timeOf: steady, change: func(h *history, ix *graph.Index) {
 			for _, e := range h.edges[:650] {
-				ix.Marks.Set(e.Seq, true, at)
+				ix.Marks.Set(e.Seq, graph.Drop, at)
 			}
 		}},
 		{name: "uniform", timeOf: steady, change: func(h *history, ix *graph.Index) { h.alpha = 0; ix.SetAlpha(0) }},
@@ -182,35 +183,21 @@ func TestHopsFollowTheTimeBiasInHistoryReadFromBadger(t *testing.T) {
 	h := hub(rng, func(int) graph.Time { return epoch + graph.Time(rng.IntN(21_000))*second })
 	store, err := storage.Open(dir, storage.Options{})
 	require.NoError(t, err)
-	var checkpoint storage.Checkpoint
-	require.NoError(t, h.build(store).Save(func(fresh []graph.Chunk, retired []graph.ChunkID) error {
-		return store.SaveCheckpoint(&checkpoint, graph.Seq(len(h.edges)), nil, fresh, retired)
-	}))
+	snapshot, summary := h.build(store).Snapshot()
+	require.NoError(t, store.SaveCheckpoint(&storage.Checkpoint{}, storage.VerdictHead{}, nil, snapshot.Pages))
 	require.NoError(t, store.Close())
 
 	store, err = storage.Open(dir, storage.Options{})
 	require.NoError(t, err)
 	defer store.Close()
-	archive := &countingArchive{Archive: store}
-	ix := h.index(archive, "n")
-	require.NoError(t, store.EachOwner(&checkpoint, ix.Reshelve))
-	for _, e := range h.edges {
-		ix.Recall(e)
-	}
+	// The pages were weighed for another α.
+	h.alpha *= 2
+	ix := h.index(store, &summary, "n")
+	ix.Pages.SetLimit(16 << 10)
 	const at = epoch + 20_000*second
 	require.Greater(t, pValue(firstHops(ix.Judged(), at), h.chances(0, at)), significance)
 	require.NoError(t, ix.Err())
-	require.Greater(t, archive.reads, 1000)
-}
-
-type countingArchive struct {
-	graph.Archive
-	reads int
-}
-
-func (a *countingArchive) ReadChunk(id graph.ChunkID) ([]graph.Edge, error) {
-	a.reads++
-	return a.Archive.ReadChunk(id)
+	require.Greater(t, ix.Pages.Usage().Loads, uint64(1000))
 }
 
 func smallWorld() *history {
@@ -237,7 +224,7 @@ func TestWholeWalksIgnoreNamesAndTheClocksOrigin(t *testing.T) {
 		}
 	}
 	for prefix, shift := range map[string]graph.Time{"n": 0, "renamed": 0, "shifted": -epoch - 1e9*second + 7} {
-		ix := h.index(nil, prefix)
+		ix := h.index(nil, nil, prefix)
 		for _, e := range h.edges {
 			e.Time += shift
 			ix.Add(e)

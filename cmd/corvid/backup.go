@@ -55,6 +55,10 @@ type verifyCommand struct {
 	Data string `required:"" placeholder:"DIR" help:"A data directory that no server is using."`
 }
 
+func (*verifyCommand) Help() string {
+	return "Example:\n\n  corvid verify --data ./graph"
+}
+
 func (c *verifyCommand) Run(in *invocation) error {
 	store, err := storage.Open(c.Data, storage.Options{Existing: true})
 	if err != nil {
@@ -63,6 +67,12 @@ func (c *verifyCommand) Run(in *invocation) error {
 	audit, err := store.Verify()
 	if err == nil {
 		fmt.Fprintf(in.stdout, "%s is whole: %d records, %d verdicts, %d checksums\n", c.Data, audit.Head.Stored, audit.Verdicts.Decisions, audit.Values)
+	}
+	if audit.IndexDamage != nil {
+		fmt.Fprintf(in.stdout, "Its index is not: %v\n", audit.IndexDamage)
+		if err = store.DiscardIndex(); err == nil {
+			fmt.Fprintln(in.stdout, "The index has been deleted, and the next start rebuilds it from the log.")
+		}
 	}
 	return errors.Join(err, store.Close())
 }

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"corvid/api"
 	"corvid/denoise"
 	"corvid/denoise/netrl"
@@ -96,15 +94,3 @@ type serverFlags struct {
 }
 
 func (f *serverFlags) client() api.Client { return api.Client{URL: f.Server, Token: f.Token} }
-
-// byteSize is written like 512MiB or 2GB.
-type byteSize uint64
-
-func (s *byteSize) UnmarshalText(text []byte) error {
-	size, err := humanize.ParseBytes(string(text))
-	if err != nil {
-		return fmt.Errorf("%q is not a size such as 512MiB", text)
-	}
-	*s = byteSize(size)
-	return nil
-}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"corvid/api"
@@ -50,9 +51,12 @@ func (f *listenFlags) listen(ctx context.Context) (listener net.Listener, url st
 	return listener, "http://" + listener.Addr().String(), nil
 }
 
-// answer serves the API until ctx ends, and returns once no request is using the service.
-func (f *listenFlags) answer(ctx context.Context, listener net.Listener, service *stream.Service, log *slog.Logger) error {
-	handler := api.New(service, api.Access{Token: f.Token, ReadToken: f.ReadToken, Hosts: f.AllowHost}, version())
+func (f *listenFlags) routes(service *stream.Service) http.Handler {
+	return api.New(service, api.Access{Token: f.Token, ReadToken: f.ReadToken, Hosts: f.AllowHost}, version())
+}
+
+// answer serves whichever handler is current until ctx ends, and returns once no request is using one.
+func answer(ctx context.Context, listener net.Listener, handler *atomic.Pointer[http.Handler], log *slog.Logger) error {
 	var inUse sync.RWMutex
 	web := &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
@@ -62,7 +66,7 @@ func (f *listenFlags) answer(ctx context.Context, listener net.Listener, service
 				panic(http.ErrAbortHandler)
 			}
 			defer inUse.RUnlock()
-			handler.ServeHTTP(w, r)
+			(*handler.Load()).ServeHTTP(w, r)
 		}),
 	}
 	defer inUse.Lock()

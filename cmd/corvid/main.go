@@ -47,6 +47,8 @@ type invocation struct {
 	stdout, stderr io.Writer
 	seed           uint64
 	json           bool
+	// report tells of the error that a command ends with.
+	report func(error)
 	// stdinUsed is set once a file named - has been read.
 	stdinUsed bool
 }
@@ -86,13 +88,15 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		fmt.Fprintf(stderr, "corvid: %v\nRun with --help for usage.\n", err)
 		return exitUsage
 	}
-	switch err = command.Run(&invocation{Context: ctx, stdin: stdin, stdout: stdout, stderr: stderr, seed: cli.Seed, json: cli.JSON}); {
+	in := &invocation{Context: ctx, stdin: stdin, stdout: stdout, stderr: stderr, seed: cli.Seed, json: cli.JSON}
+	in.report = func(err error) { fmt.Fprintf(stderr, "corvid: %v\n", err) }
+	switch err = command.Run(in); {
 	case err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, errOutput):
 		return 0
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return exitInterrupted
 	}
-	fmt.Fprintf(stderr, "corvid: %v\n", err)
+	in.report(err)
 	return exitFailure
 }
 

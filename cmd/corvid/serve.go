@@ -1,30 +1,39 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
+	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
+	"corvid/api"
 	"corvid/ingest/kafka"
 	"corvid/internal/broker"
 	"corvid/stream"
 )
 
 type serveCommand struct {
-	Data    string   `default:"corvid-data" placeholder:"DIR" help:"Where the graph and the models are kept (default: ${default})."`
-	MinFree byteSize `default:"512MiB" placeholder:"SIZE" help:"Take no input while the disk has less than this free (default: ${default})."`
+	Data      string `default:"corvid-data" placeholder:"DIR" help:"Where the graph and the models are kept (default: ${default})."`
+	LogFormat string `enum:"text,json" default:"text" help:"How the log on standard error is written: text or json."`
 
 	kafkaFlags
 	EmbeddedBroker string   `group:"Kafka" placeholder:"ADDR" help:"Start a broker on this loopback address and create the topic. For trials only."`
 	Topic          []string `group:"Kafka" default:"edges" placeholder:"LIST" help:"The topics of events (default: ${default})."`
 	SkipGap        bool     `group:"Kafka" help:"If Kafka has deleted records that were not read yet, accept the loss and go on."`
 	OutPrefix      string   `group:"Kafka" default:"corvid" placeholder:"NAME" help:"The start of the output topics' names (default: ${default})."`
+	Group          string   `group:"Kafka" placeholder:"NAME" help:"Share the work with the other instances that give this consumer group."`
 
+	resourceFlags
 	listenFlags
 	sourceFlags
 	engineFlags
@@ -37,6 +46,10 @@ func (c *serveCommand) Validate() error {
 	switch {
 	case len(c.Brokers) > 0 && c.EmbeddedBroker != "":
 		return errors.New("give --brokers or --embedded-broker, not both")
+	case c.Group != "" && len(c.Brokers) == 0:
+		return errors.New("--group needs --brokers")
+	case c.Group != "" && c.SkipGap:
+		return errors.New("--skip-gap would leave this instance with less of the graph than its group; start it from a backup instead")
 	case !(c.SurveyShare >= 0 && c.SurveyShare <= 1):
 		return fmt.Errorf("--survey-share is %g; give a share from 0 to 1", c.SurveyShare)
 	}
@@ -49,7 +62,12 @@ func (*serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(in *invocation) error {
-	return c.serve(in, slog.New(slog.NewTextHandler(in.stderr, nil)), func(ctx context.Context, _ *server) error {
+	log := slog.New(slog.NewTextHandler(in.stderr, nil))
+	if c.LogFormat == "json" {
+		log = slog.New(slog.NewJSONHandler(in.stderr, nil))
+		in.report = func(err error) { log.Error("stopped", "cause", err) }
+	}
+	return c.serve(in, log, func(ctx context.Context, _ *server) error {
 		<-ctx.Done()
 		return nil
 	})
@@ -64,51 +82,60 @@ type server struct {
 
 // serve runs the service and its API for as long as meanwhile runs.
 func (c *serveCommand) serve(in *invocation, log *slog.Logger, meanwhile func(context.Context, *server) error) (err error) {
-	config, err := c.config(in)
-	if err != nil {
-		return err
+	config, configErr := c.config(in)
+	parser, parserErr := c.newParser()
+	if config.Memory, err = c.limitMemory(); errors.Join(configErr, parserErr, err) != nil {
+		return cmp.Or(configErr, parserErr, err)
 	}
-	parser, err := c.newParser()
-	if err != nil {
-		return err
-	}
+	config.Dir, config.Log, config.Model.Freeze, config.MinFree = c.Data, log, c.Freeze, uint64(c.MinFree)
 	listener, url, err := c.listen(in)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	config.Dir, config.Log, config.Model.Freeze = c.Data, log, c.Freeze
-	engine, err := stream.Open(config)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, engine.Close()) }()
+	host, _ := os.Hostname() // it only labels the offsets that lag tools show
 	wiring := stream.Wiring{
 		Topics: c.Topic, SkipGaps: c.SkipGap, Prefix: c.OutPrefix, Times: parser.TimeFormat, Mapping: parser.Mapping, QuietAfter: c.QuietAfter, SurveyShare: c.SurveyShare,
-		MinFree: uint64(c.MinFree),
+		Retention: time.Duration(c.Retention), Group: c.Group, Instance: fmt.Sprint(host, ".", listener.Addr().(*net.TCPAddr).Port),
 	}
-	disconnect, err := c.wire(in, &wiring, log)
-	if err != nil {
-		return err
-	}
-	defer disconnect()
-	s := &server{url: url, cluster: wiring.Cluster}
-	s.Service, err = stream.NewService(engine, wiring)
-	if err != nil {
-		return err
-	}
-	log.Info("serving", "url", s.url, "data", c.Data, "events", s.Status().Events.Stored)
 
+	// The probes are answered from the start, so that a long recovery does not pass for a hang.
+	var handler atomic.Pointer[http.Handler]
+	handler.Store(new(api.Starting()))
 	ctx, stop := context.WithCancel(in)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return answer(ctx, listener, &handler, log) })
+	log.Info("starting", "url", url, "data", c.Data, "version", version(), "memory", humanize.IBytes(uint64(config.Memory)))
+	s, closeServer, err := c.open(ctx, config, wiring)
+	if err != nil {
+		stop()
+		return errors.Join(err, parts.Wait())
+	}
+	s.url = url
+	handler.Store(new(c.routes(s.Service)))
+	log.Info("serving", "url", url, "events", s.Status().Events.Stored)
 	parts.Go(func() error { return s.Run(ctx) })
-	parts.Go(func() error { return c.answer(ctx, listener, s.Service, log) })
 	parts.Go(func() error {
 		defer stop()
 		return meanwhile(ctx, s)
 	})
-	return parts.Wait()
+	return errors.Join(parts.Wait(), closeServer())
+}
+
+func (c *serveCommand) open(ctx context.Context, config stream.Config, wiring stream.Wiring) (s *server, closeServer func() error, err error) {
+	engine, err := stream.Open(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	disconnect, err := c.wire(ctx, &wiring, config.Log)
+	if err != nil {
+		return nil, nil, errors.Join(err, engine.Close())
+	}
+	s, closeServer = &server{cluster: wiring.Cluster}, func() error { disconnect(); return engine.Close() }
+	if s.Service, err = stream.NewService(engine, wiring); err != nil {
+		return nil, nil, errors.Join(err, closeServer())
+	}
+	return s, closeServer, nil
 }
 
 // wire gives the service its cluster, if it is to have one.

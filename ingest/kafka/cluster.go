@@ -21,6 +21,7 @@ var ErrNoTopic = errors.New("topic does not exist")
 // Cluster is a connection pool. It may be used from many goroutines.
 type Cluster struct {
 	brokers   []string
+	security  Security
 	transport *kafkago.Transport
 	client    *kafkago.Client
 }
@@ -30,7 +31,7 @@ const requestTimeout = 15 * time.Second
 // Connect prepares to talk to the brokers. It makes no connection yet.
 func Connect(brokers []string, security Security) *Cluster {
 	transport := &kafkago.Transport{ClientID: "corvid", DialTimeout: 3 * time.Second, MetadataTTL: time.Second, TLS: security.tls, SASL: security.sasl}
-	return &Cluster{brokers, transport, &kafkago.Client{Addr: kafkago.TCP(brokers...), Transport: transport, Timeout: requestTimeout}}
+	return &Cluster{brokers, security, transport, &kafkago.Client{Addr: kafkago.TCP(brokers...), Transport: transport, Timeout: requestTimeout}}
 }
 
 // Close drops the connections.

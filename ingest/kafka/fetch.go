@@ -65,7 +65,7 @@ func (c *Cluster) Fetch(ctx context.Context, topic string, partition int, offset
 	if code := kafkago.Error(part.ErrorCode); code == kafkago.OffsetOutOfRange {
 		first, end, err := c.bounds(ctx, topic, partition)
 		return Fetched{}, cmp.Or(err, fmt.Errorf("%w: %s/%d needs offset %d, but Kafka has %d to %d; "+
-			"to accept the loss and go on from the earliest, restart with --skip-gap", ErrOffsetGone, topic, partition, offset, first, end))
+			"restore a newer backup or, outside a group, restart with --skip-gap to accept the loss", ErrOffsetGone, topic, partition, offset, first, end))
 	} else if code != 0 {
 		return Fetched{}, fmt.Errorf("fetch %s/%d: %w", topic, partition, code)
 	}
@@ -84,6 +84,16 @@ func (c *Cluster) bounds(ctx context.Context, topic string, partition int) (firs
 		return 0, 0, fmt.Errorf("list the offsets of %s/%d: %w", topic, partition, offsets.Error)
 	}
 	return offsets.FirstOffset, offsets.LastOffset, nil
+}
+
+// Bounds returns each partition's first offset, and the one after its last.
+func (c *Cluster) Bounds(ctx context.Context, topic string) (firsts, ends map[int]int64, err error) {
+	partitions, err := c.Partitions(ctx, topic)
+	firsts, ends = map[int]int64{}, map[int]int64{}
+	for id := 0; id < len(partitions) && err == nil; id++ {
+		firsts[id], ends[id], err = c.bounds(ctx, topic, id)
+	}
+	return firsts, ends, err
 }
 
 // committed leaves out transaction markers and aborted records, which the broker sends along.

@@ -178,7 +178,10 @@ func TestAPartitionAddedLaterIsRead(t *testing.T) {
 	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: f.topic, Count: 2}}
 	_, err := request.RequestWith(t.Context(), f.client())
 	require.NoError(t, err)
-	brokertest.Eventually(t, "the partition takes a record", func() bool { return f.produce(t.Context(), f.topic, 1, []Message{{Value: eventAt(3)}}) == nil })
+	brokertest.Eventually(t, "the partition takes a record", func() bool {
+		_, err := f.produce(t.Context(), f.topic, 1, []Message{{Value: eventAt(3)}})
+		return err == nil
+	})
 	require.Equal(t, []int{3}, r.seconds(t, 1))
 }
 

@@ -47,7 +47,7 @@ func (c *Cluster) Write(ctx context.Context, topic string, messages []Message) e
 	}
 	var writers errgroup.Group
 	for id, share := range shares {
-		writers.Go(func() error { return c.writePartition(ctx, topic, id, share) })
+		writers.Go(func() error { return c.writePartition(ctx, topic, id, share, func(int64, int) {}) })
 	}
 	if err := writers.Wait(); err != nil {
 		return fmt.Errorf("write to topic %q: %w", topic, err)
@@ -55,15 +55,30 @@ func (c *Cluster) Write(ctx context.Context, topic string, messages []Message) e
 	return nil
 }
 
-func (c *Cluster) writePartition(ctx context.Context, topic string, partition int, messages []Message) error {
+// WriteFirst appends messages to a topic's first partition, and returns their offsets.
+func (c *Cluster) WriteFirst(ctx context.Context, topic string, messages []Message) (offsets []int64, err error) {
+	err = c.writePartition(ctx, topic, 0, messages, func(base int64, n int) {
+		for i := range int64(n) {
+			offsets = append(offsets, base+i)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("write to topic %q: %w", topic, err)
+	}
+	return offsets, nil
+}
+
+func (c *Cluster) writePartition(ctx context.Context, topic string, partition int, messages []Message, written func(base int64, n int)) error {
 	for len(messages) > 0 {
 		n, size := 1, messages[0].size()
 		for ; n < len(messages) && size+messages[n].size() <= batchBytes; n++ {
 			size += messages[n].size()
 		}
-		if err := c.produce(ctx, topic, partition, messages[:n]); err != nil {
+		base, err := c.produce(ctx, topic, partition, messages[:n])
+		if err != nil {
 			return err
 		}
+		written(base, n)
 		messages = messages[n:]
 	}
 	return nil
@@ -78,7 +93,7 @@ func (m *Message) size() int {
 	return size
 }
 
-func (c *Cluster) produce(ctx context.Context, topic string, partition int, messages []Message) error {
+func (c *Cluster) produce(ctx context.Context, topic string, partition int, messages []Message) (base int64, err error) {
 	for tries := 1; ; tries++ {
 		records, now := make([]kafkago.Record, len(messages)), time.Now()
 		for i, m := range messages {
@@ -89,12 +104,12 @@ func (c *Cluster) produce(ctx context.Context, topic string, partition int, mess
 			Records: kafkago.NewRecordReader(records...),
 		})
 		if err != nil {
-			return c.unreachable(err)
+			return 0, c.unreachable(err)
 		}
 		// Just after a topic is created, its leader may not know yet that it leads.
 		notReady := errors.Is(answer.Error, kafkago.NotLeaderForPartition) || errors.Is(answer.Error, kafkago.UnknownTopicOrPartition)
 		if !notReady || tries == 20 {
-			return answer.Error
+			return answer.BaseOffset, answer.Error
 		}
 		time.Sleep(100 * time.Millisecond)
 	}

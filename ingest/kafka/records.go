@@ -45,7 +45,7 @@ func (d *decoded) parse(parser *ingest.Parser, r *Record) ingest.Item {
 	}
 	item := ingest.Item{Err: d.err}
 	if d.err == nil {
-		item = parser.Parse(ingest.Record{Key: d.key, Value: d.value, Header: r.header, Time: at})
+		item = parser.Parse(ingest.Record{Key: d.key, Value: d.value, Header: r.Header, Time: at})
 	}
 	if item.Err != nil {
 		item.Key, item.Value = r.Key, r.Value
@@ -53,8 +53,8 @@ func (d *decoded) parse(parser *ingest.Parser, r *Record) ingest.Item {
 	return item
 }
 
-// header returns the last header of that name, as Kafka's own client does.
-func (m *Message) header(name string) (value string) {
+// Header returns the last header of that name, as Kafka's own client does.
+func (m *Message) Header(name string) (value string) {
 	for _, h := range m.Headers {
 		if h.Key == name {
 			value = string(h.Value)

@@ -22,6 +22,8 @@ type Source struct {
 	Registry *registry.Registry
 	// SkipGaps goes on from the earliest offset when the next one is gone, instead of stopping that partition.
 	SkipGaps bool
+	// FromZero starts a partition that has no offset at 0, so that any records that Kafka has deleted show as a gap.
+	FromZero bool
 
 	partitions []*partition
 	arrivals   chan arrival
@@ -135,7 +137,7 @@ func (s *Source) discover(ctx context.Context, offsets ingest.Offsets) []*partit
 		found, err := s.cluster.Partitions(ctx, t.name)
 		for t.err = err; t.partitions < len(found); t.partitions++ {
 			offset, stored := offsets[t.name][t.partitions]
-			if !stored {
+			if !stored && !s.FromZero {
 				offset = Earliest
 			}
 			s.partitions = append(s.partitions, &partition{topic: t, id: t.partitions, next: offset, delivered: offset, ask: make(chan int64, 1)})

@@ -1,16 +1,37 @@
 package graph
 
-import "sort"
+import (
+	"maps"
+	"slices"
+	"sort"
+
+	"corvid/internal/codec"
+	"corvid/internal/paging"
+)
 
 // census records when each node first took each role, and which types link.
 type census struct {
-	roles            []roles
-	sources, targets []debut
-	kinds            map[[2]Kind]Time
+	roles            paging.List[roles]
+	sources, targets paging.List[debut]
 	portraits        map[string]*Portrait
-	// mixed is when some node had first been both a source and a target.
-	mixed Time
-	clock Time
+	Traces
+}
+
+// Traces is the part of a census that does not grow with the nodes.
+type Traces struct {
+	// Kinds holds when each two types first linked.
+	Kinds map[[2]Kind]Time
+	// Mixed is when some node had first been both a source and a target.
+	Mixed Time
+	Clock Time
+}
+
+func newTraces() Traces { return Traces{Mixed: Never, Clock: MinTime} }
+
+func (t Traces) clone() Traces {
+	kinds := map[[2]Kind]Time{}
+	maps.Copy(kinds, t.Kinds)
+	return Traces{kinds, t.Mixed, t.Clock}
 }
 
 type roles struct{ source, target Time }
@@ -21,35 +42,58 @@ type debut struct {
 	clock Time
 }
 
-func newCensus() census {
-	return census{kinds: map[[2]Kind]Time{}, portraits: map[string]*Portrait{}, mixed: Never, clock: MinTime}
+// restore reads a saved census, but for its portraits.
+func (c *census) restore(cache *paging.Cache, traces Traces) {
+	c.Traces, c.portraits = traces.clone(), map[string]*Portrait{}
+	c.roles.Attach(cache, rolePages,
+		func(e *codec.Encoder, r roles) { e.Gap(int64(r.source)); e.Gap(int64(r.target - r.source)) },
+		func(d *codec.Decoder) roles { source := Time(d.Gap()); return roles{source, source + Time(d.Gap())} })
+	encode := func(e *codec.Encoder, first debut) { e.Uint(uint64(first.node)); e.Gap(int64(first.clock)) }
+	decode := func(d *codec.Decoder) debut { return debut{NodeID(d.Uint()), Time(d.Gap())} }
+	c.sources.Attach(cache, sourcePages, encode, decode)
+	c.targets.Attach(cache, targetPages, encode, decode)
+}
+
+// clone returns a copy, with no portraits, that is not saved.
+func (c *census) clone() census {
+	other := census{Traces: c.Traces.clone(), portraits: map[string]*Portrait{}}
+	other.roles.Items, other.sources.Items, other.targets.Items = slices.Clone(c.roles.Items), slices.Clone(c.sources.Items), slices.Clone(c.targets.Items)
+	return other
 }
 
 func (c *census) count(p Pair, t Time, names *Names) {
-	for len(c.roles) <= int(max(p.Src, p.Dst)) {
-		c.roles = append(c.roles, roles{Never, Never})
+	for len(c.roles.Items) <= int(max(p.Src, p.Dst)) {
+		c.roles.Append(roles{Never, Never})
 	}
-	c.clock = max(c.clock, t)
-	src, dst := &c.roles[p.Src], &c.roles[p.Dst]
-	if src.source == Never {
-		c.sources = append(c.sources, debut{p.Src, c.clock})
+	c.Clock = max(c.Clock, t)
+	if src := c.roles.Items[p.Src]; t < src.source {
+		if src.source == Never {
+			c.sources.Append(debut{p.Src, c.Clock})
+		}
+		c.cast(p.Src, roles{t, src.target})
 	}
-	if dst.target == Never {
-		c.targets = append(c.targets, debut{p.Dst, c.clock})
+	if dst := c.roles.Items[p.Dst]; t < dst.target {
+		if dst.target == Never {
+			c.targets.Append(debut{p.Dst, c.Clock})
+		}
+		c.cast(p.Dst, roles{dst.source, t})
 	}
-	src.source, dst.target = min(src.source, t), min(dst.target, t)
-	c.mixed = min(c.mixed, max(src.source, src.target), max(dst.source, dst.target))
 	kinds := [2]Kind{names.Kind(p.Src), names.Kind(p.Dst)}
-	if first, seen := c.kinds[kinds]; !seen || t < first {
-		c.kinds[kinds] = t
+	if first, seen := c.Kinds[kinds]; !seen || t < first {
+		c.Kinds[kinds] = t
 	}
 }
 
+func (c *census) cast(v NodeID, r roles) {
+	c.roles.Set(int(v), r)
+	c.Mixed = min(c.Mixed, max(r.source, r.target))
+}
+
 func (c *census) rolesOf(v NodeID) roles {
-	if int(v) >= len(c.roles) {
+	if int(v) >= len(c.roles.Items) {
 		return roles{Never, Never}
 	}
-	return c.roles[v]
+	return c.roles.Items[v]
 }
 
 // Population is the nodes that had taken one role by some time.
@@ -66,10 +110,10 @@ func (p Population) Len() int { return len(p.debuts) }
 func (p Population) At(i int) NodeID { return p.debuts[i].node }
 
 // Sources returns the nodes that had been a source before t.
-func (v View) Sources(t Time) Population { return populationBefore(v.census.sources, t) }
+func (v View) Sources(t Time) Population { return populationBefore(v.census.sources.Items, t) }
 
 // Targets returns the nodes that had been a destination before t.
-func (v View) Targets(t Time) Population { return populationBefore(v.census.targets, t) }
+func (v View) Targets(t Time) Population { return populationBefore(v.census.targets.Items, t) }
 
 // WasSource reports whether the node had been a source before t.
 func (v View) WasSource(n NodeID, t Time) bool { return v.census.rolesOf(n).source < t }
@@ -81,7 +125,7 @@ func (v View) WasTarget(n NodeID, t Time) bool { return v.census.rolesOf(n).targ
 func (v View) Knows(n NodeID, t Time) bool { return v.WasSource(n, t) || v.WasTarget(n, t) }
 
 // TwoSided reports whether, before t, no node had been both a source and a destination.
-func (v View) TwoSided(t Time) bool { return v.census.mixed >= t }
+func (v View) TwoSided(t Time) bool { return v.census.Mixed >= t }
 
 // MayLink reports whether a link between two nodes, known before t, would be of
 // a sort that the stream had shown by then: by their types, and by their sides
@@ -93,19 +137,19 @@ func (v View) MayLink(p Pair, t Time) bool {
 	if v.TwoSided(t) && (!v.WasSource(p.Src, t) || !v.WasTarget(p.Dst, t)) {
 		return false
 	}
-	if len(v.census.kinds) == 1 {
+	if len(v.census.Kinds) == 1 {
 		return true
 	}
 	names := &v.index.Names
-	first, seen := v.census.kinds[[2]Kind{names.Kind(p.Src), names.Kind(p.Dst)}]
+	first, seen := v.census.Kinds[[2]Kind{names.Kind(p.Src), names.Kind(p.Dst)}]
 	return seen && first < t
 }
 
 // Clock returns the time of the newest event, or MinTime.
-func (v View) Clock() Time { return v.census.clock }
+func (v View) Clock() Time { return v.census.Clock }
 
 // Tick moves the clock on to t, unless it is past that.
-func (v View) Tick(t Time) { v.census.clock = max(v.census.clock, t) }
+func (v View) Tick(t Time) { v.census.Clock = max(v.census.Clock, t) }
 
 // Nodes returns the number of nodes; their ids are all below it.
-func (v View) Nodes() int { return len(v.census.roles) }
+func (v View) Nodes() int { return len(v.census.roles.Items) }

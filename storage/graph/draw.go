@@ -36,7 +36,7 @@ func (u *Urn) Draw(rng *rand.Rand) *Edge {
 	}
 	if !u.scanned {
 		for range tries {
-			if e := u.drawAny(rng); !u.index.Marks.Hides(e.Seq, u.asOf) {
+			if e := u.drawAny(rng); !u.index.hides(e.Seq, u.asOf) {
 				return e
 			}
 		}
@@ -93,7 +93,7 @@ func (u *Urn) scan() {
 		if len(u.visible) > 0 && u.index.fade(u.visible[0].Time-e.Time) > negligible {
 			break
 		}
-		if !u.index.Marks.Hides(e.Seq, u.asOf) {
+		if !u.index.hides(e.Seq, u.asOf) {
 			u.visible = append(u.visible, *e)
 		}
 	}

@@ -1,9 +1,11 @@
 package graph
 
-import "slices"
+import (
+	"corvid/internal/paging"
+)
 
 // Index is the temporal adjacency: a timeline for each node, for each pair and
-// for the whole stream.
+// for the whole stream. All that grows with the events or the pairs is paged.
 //
 // Every event enters twice, in log order: by [Index.Add] as soon as it is
 // stored, and by [Index.Admit] when the judging stage reaches it. The judged
@@ -14,48 +16,97 @@ type Index struct {
 	Names Names
 	// Marks hides events from both views.
 	Marks Marks
+	// Pages holds the judged graph. Other stages may add tables of their own.
+	Pages *paging.Cache
 
-	undirected bool
-	alpha      float64 // a nanosecond
+	options Options
+	alpha   float64 // a nanosecond
 
-	nodes  []timeline
-	pairs  map[Owner]*timeline
-	stream timeline
-	forks  map[Owner]*fork
-	// recalled is the earliest recalled time of each pair that has saved chunks.
-	recalled  map[Owner]Time
-	reshelved bool
+	nodes  *paging.Table[timeline]
+	pairs  pairTable
+	stream *timeline
+	// streamPage has the one page that stream points to.
+	streamPage *paging.Table[timeline]
+	unsaved    map[*chunk]struct{}
+	retired    []paging.Key
+	forks      forks
 
 	judged, live census
-	shelf
+	progress     Progress
 }
 
-// fork is a timeline that holds events which have not been admitted yet.
-//
-// It starts out on the judged timeline's arrays. Appending to those is safe,
-// since admitting will later write the same values to the same places.
-type fork struct {
-	timeline
-	newest   Seq
-	ownsCopy bool
+// Options are an index's settings.
+type Options struct {
+	// Undirected counts every node as both a source and a destination.
+	Undirected bool
+	// Shadow keeps dropped events in view.
+	Shadow bool
 }
 
-// NewIndex returns an empty index. Once chunks are saved to the archive, at
-// most cachedEdges of their edges stay in memory. If undirected, every node
-// counts as both a source and a destination.
-func NewIndex(archive Archive, cachedEdges int, undirected bool) *Index {
-	return &Index{
-		undirected: undirected,
-		pairs:      map[Owner]*timeline{},
-		forks:      map[Owner]*fork{},
-		recalled:   map[Owner]Time{},
-		judged:     newCensus(),
-		live:       newCensus(),
-		shelf:      shelf{archive: archive, budget: cachedEdges, unsaved: map[*chunk]struct{}{}},
+// Progress is how far an index has come in the log.
+type Progress struct {
+	// Admitted is the newest event of the judged view, and Events counts all that there have been.
+	Admitted Seq
+	Events   int
+	// Every event before Horizon had expired as of the record Expiry, which is 0 if none has.
+	Horizon Time
+	Expiry  Seq
+}
+
+// Summary is the part of a judged graph that is in no page.
+type Summary struct {
+	Stamps paging.Stamps
+	Progress
+	Census Traces
+	Pairs  int
+}
+
+// The kinds of page. Lower-case letters are the index's; other stages use capitals.
+const (
+	nodePages   = 'n'
+	pairPages   = 'p'
+	streamPages = 's'
+	chunkPages  = 'c'
+	markPages   = 'm'
+	flipPages   = 'f'
+	rolePages   = 'r'
+	sourcePages = 'a'
+	targetPages = 'b'
+)
+
+// NewIndex returns an index as it was saved, or an empty one if saved is nil.
+// The archive may be nil if no snapshot will be taken. Set Names and α before any other use.
+func NewIndex(archive paging.Archive, saved *Summary, options Options) *Index {
+	if saved == nil {
+		saved = &Summary{Census: newTraces()}
 	}
+	ix := &Index{Pages: paging.NewCache(archive, saved.Stamps), options: options, progress: saved.Progress, unsaved: map[*chunk]struct{}{}}
+	ix.nodes = paging.NewTable(ix.Pages, ix.timelineFormat(nodePages, func(number int) Owner { return nodeOwner(NodeID(number)) }))
+	ix.streamPage = paging.NewTable(ix.Pages, ix.timelineFormat(streamPages, func(int) Owner { return streamOwner }))
+	ix.stream = ix.streamPage.Change(0)
+	ix.pairs = pairTable{paging.NewTable(ix.Pages, ix.bucketFormat()), saved.Pairs}
+	ix.Marks = newMarks(ix.Pages)
+	ix.judged.restore(ix.Pages, saved.Census)
+	ix.live = ix.judged.clone()
+	ix.Pages.OnSnapshot(ix.saveChunks)
+	return ix
 }
 
-// owners lists the timelines that an edge belongs to.
+// Snapshot encodes what has changed in the judged graph. Views may be read meanwhile, and edges added.
+func (ix *Index) Snapshot() (*paging.Snapshot, Summary) {
+	snapshot := ix.Pages.Snapshot()
+	// Nearly every read wants the stream, so its page never leaves.
+	ix.streamPage.Change(0)
+	return snapshot, Summary{snapshot.Stamps, ix.progress, ix.judged.Traces.clone(), ix.pairs.count}
+}
+
+// Err returns the first failure to read a page. After one, whatever was read from the index must be thrown away.
+func (ix *Index) Err() error { return ix.Pages.Err() }
+
+// Progress returns how far the judged view has come.
+func (ix *Index) Progress() Progress { return ix.progress }
+
+// owners lists the timelines that an edge belongs to, its pair's first.
 func owners(e *Edge, list *[4]Owner) []Owner {
 	*list = [4]Owner{pairOwner(e.Pair()), streamOwner, nodeOwner(e.Src), nodeOwner(e.Dst)}
 	if e.Src == e.Dst {
@@ -64,40 +115,33 @@ func owners(e *Edge, list *[4]Owner) []Owner {
 	return list[:]
 }
 
-// Add makes an edge visible to the live view.
-func (ix *Index) Add(e Edge) {
-	ix.enrol(&ix.live, &e)
-	e.First = ix.Live().Pair(e.Pair()).startsAfter(e.Time)
-	for _, owner := range owners(&e, new([4]Owner)) {
-		f := ix.forks[owner]
-		if f == nil {
-			f = &fork{timeline: *ix.find(owner)}
-			ix.forks[owner] = f
-		}
-		if !f.ownsCopy && e.Time < f.timeline.newest() {
-			f.links, f.tail, f.ownsCopy = slices.Clone(f.links), slices.Clone(f.tail), true
-		}
-		f.newest = e.Seq
-		writer{&f.timeline, ix, owner, false}.insert(e)
-	}
-}
-
-// Admit makes the oldest added edge visible to the judged view, and returns it as indexed.
+// Admit makes an edge visible to the judged view, and returns it as indexed. It must be the oldest that
+// was added and not yet admitted or, while there is none, one that only the judged view is to see.
 func (ix *Index) Admit(e Edge) Edge {
 	ix.enrol(&ix.judged, &e)
-	e.First = ix.Judged().Pair(e.Pair()).startsAfter(e.Time)
-	for _, owner := range owners(&e, new([4]Owner)) {
-		writer{ix.findOrCreate(owner), ix, owner, true}.insert(e)
-		if f := ix.forks[owner]; f != nil && f.newest == e.Seq {
-			delete(ix.forks, owner)
-		}
+	if ix.forks.waiting == 0 {
+		ix.enrol(&ix.live, &e)
 	}
+	ix.progress.Admitted = e.Seq
+	ix.progress.Events++
+	for i, owner := range owners(&e, new([4]Owner)) {
+		w := writer{ix.change(owner), ix, owner, true}
+		if i == 0 {
+			e.First = w.startsAfter(e.Time)
+		}
+		w.insert(e)
+	}
+	ix.Pages.Grow(bytesForEvent)
+	ix.forks.admit(&e)
 	return e
 }
 
+// bytesForEvent is an event's place in four timelines, and their room to grow.
+const bytesForEvent = 4 * edgeBytes * 3 / 2
+
 func (ix *Index) enrol(c *census, e *Edge) {
 	c.count(e.Pair(), e.Time, &ix.Names)
-	if ix.undirected {
+	if ix.options.Undirected {
 		c.count(e.Pair().Reversed(), e.Time, &ix.Names)
 	}
 }
@@ -108,79 +152,48 @@ var emptyTimeline timeline
 func (ix *Index) find(owner Owner) *timeline {
 	switch {
 	case owner == streamOwner:
-		return &ix.stream
+		return ix.stream
 	case owner.B == NoNode:
-		if int(owner.A) < len(ix.nodes) {
-			return &ix.nodes[owner.A]
-		}
-	default:
-		if line := ix.pairs[owner]; line != nil {
-			return line
-		}
+		return ix.nodes.Get(int(owner.A))
 	}
-	return &emptyTimeline
+	return &ix.pairs.find(owner).timeline
 }
 
-func (ix *Index) findOrCreate(owner Owner) *timeline {
-	if line := ix.find(owner); line != &emptyTimeline {
-		return line
+func (ix *Index) change(owner Owner) *timeline {
+	switch {
+	case owner == streamOwner:
+		return ix.stream
+	case owner.B == NoNode:
+		return ix.nodes.Change(int(owner.A))
 	}
-	if owner.B == NoNode {
-		ix.nodes = append(ix.nodes, make([]timeline, int(owner.A)+1-len(ix.nodes))...)
-		return &ix.nodes[owner.A]
-	}
-	line := &timeline{}
-	ix.pairs[owner] = line
-	return line
-}
-
-// Alpha returns the time bias of draws, a second.
-func (ix *Index) Alpha() float64 { return ix.alpha * 1e9 }
-
-// SetAlpha sets the time bias of draws, a second. It reads every node's history.
-func (ix *Index) SetAlpha(perSecond float64) {
-	if ix.alpha == perSecond/1e9 {
-		return
-	}
-	ix.alpha = perSecond / 1e9
-	for v := range ix.nodes {
-		ix.reweigh(nodeOwner(NodeID(v)), &ix.nodes[v])
-	}
-	for owner, f := range ix.forks {
-		if owner.walked() {
-			ix.reweigh(owner, &f.timeline)
-		}
-	}
-}
-
-func (ix *Index) reweigh(owner Owner, line *timeline) {
-	ix.weigh(owner, line.tail, 0)
-	for i, l := range line.links {
-		edges := ix.edgesOf(l.chunk)
-		ix.weigh(owner, edges, 0)
-		l.last.mass = edges[len(edges)-1].mass
-		line.links[i].total = ix.totalAt(line.links, i)
-	}
+	return &ix.pairs.change(owner, ix.Pages).timeline
 }
 
 // View is one side of an index: the judged or the live graph.
 type View struct {
 	index  *Index
 	census *census
-	forks  map[Owner]*fork
+	// forks is nil in the judged view.
+	forks *forks
 }
 
 // Judged returns the graph of admitted events.
 func (ix *Index) Judged() View { return View{index: ix, census: &ix.judged} }
 
 // Live returns the graph of all added events.
-func (ix *Index) Live() View { return View{index: ix, census: &ix.live, forks: ix.forks} }
+func (ix *Index) Live() View { return View{index: ix, census: &ix.live, forks: &ix.forks} }
 
 // Names returns the nodes' names.
 func (v View) Names() *Names { return &v.index.Names }
 
 // Undirected reports whether a pair and its reverse are one.
-func (v View) Undirected() bool { return v.index.undirected }
+func (v View) Undirected() bool { return v.index.options.Undirected }
+
+// Events counts the events that have been admitted, expired ones included.
+func (v View) Events() int { return v.index.progress.Events }
+
+// HasExpired reports whether any event has, so that a node may have met others that its timeline does not show.
+func (v View) HasExpired() bool { return v.index.progress.Expiry != 0 }
 
 // Node returns a node's events, in both directions.
 func (v View) Node(n NodeID) Timeline {
@@ -190,7 +203,7 @@ func (v View) Node(n NodeID) Timeline {
 	return v.timeline(nodeOwner(n))
 }
 
-// Pair returns the events between two nodes, in both directions.
+// Pair returns the events between two nodes, in both directions. Their first meeting stays when it expires.
 func (v View) Pair(p Pair) Timeline {
 	if p.Src == NoNode || p.Dst == NoNode {
 		return Timeline{v.index, &emptyTimeline}
@@ -202,8 +215,8 @@ func (v View) Pair(p Pair) Timeline {
 func (v View) Stream() Timeline { return v.timeline(streamOwner) }
 
 func (v View) timeline(owner Owner) Timeline {
-	if len(v.forks) > 0 {
-		if f := v.forks[owner]; f != nil {
+	if v.forks != nil && v.forks.waiting > 0 {
+		if f := v.forks.find(owner); f != nil {
 			return Timeline{v.index, &f.timeline}
 		}
 	}

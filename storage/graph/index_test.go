@@ -1,42 +1,46 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"corvid/internal/codec"
+	"corvid/internal/paging"
+
 	"github.com/stretchr/testify/require"
 )
 
-type memoryArchive map[ChunkID][]Edge
+type memoryArchive map[paging.Key][]byte
 
-func (a memoryArchive) ReadChunk(id ChunkID) ([]Edge, error) {
-	if edges, found := a[id]; found {
-		return slices.Clone(edges), nil
+func (a memoryArchive) ReadPage(key paging.Key, use func([]byte) error) error {
+	if data := a[key]; len(data) > 0 {
+		return use(data)
 	}
-	return nil, errors.New("no such chunk")
+	return errors.New("no such page")
 }
 
-func (a memoryArchive) write(fresh []Chunk, retired []ChunkID) error {
-	for _, c := range fresh {
-		a[c.ID] = slices.Clone(c.Edges)
+func (a memoryArchive) save(ix *Index) *Summary {
+	snapshot, summary := ix.Snapshot()
+	for _, page := range snapshot.Pages {
+		a[page.Key] = page.Data
 	}
-	for _, id := range retired {
-		delete(a, id)
-	}
-	return nil
+	snapshot.Saved()
+	return &summary
 }
 
 const testNodes = 5
 
-func namedIndex(archive Archive, cached int) *Index {
-	ix := NewIndex(archive, cached, false)
+func namedIndex(archive paging.Archive, saved *Summary) *Index {
+	ix := NewIndex(archive, saved, Options{})
 	for v := range testNodes {
 		ix.Names.Add(Node{Name: fmt.Sprint("n", v)})
 	}
 	ix.SetAlpha(1e7)
+	ix.Pages.SetLimit(40 << 10)
 	return ix
 }
 
@@ -61,17 +65,20 @@ func seqsOf(edges []Edge, keep func(*Edge) bool) (seqs []Seq) {
 	return seqs
 }
 
-// checkView compares every kind of timeline with a plain sorted list.
-func checkView(t *testing.T, view View, edges []Edge, rng *rand.Rand) {
+// checkView compares every kind of timeline with a plain sorted list. An edge has expired if gone says so.
+func checkView(t *testing.T, view View, edges []Edge, gone map[Seq]bool, rng *rand.Rand) {
 	t.Helper()
-	sorted := slices.SortedFunc(slices.Values(edges), func(a, b Edge) int { return compareEdges(&a, &b) })
+	sorted := slices.SortedStableFunc(slices.Values(edges), func(a, b Edge) int { return cmp.Compare(a.Time, b.Time) })
 	u, v, cut := NodeID(rng.IntN(testNodes)), NodeID(rng.IntN(testNodes)), Time(rng.IntN(len(edges)/3+2))
 	for line, holds := range map[Timeline]func(*Edge) bool{
-		view.Stream():         func(*Edge) bool { return true },
-		view.Node(u):          func(e *Edge) bool { return e.Src == u || e.Dst == u },
-		view.Pair(Pair{u, v}): func(e *Edge) bool { return e.Pair().Unordered() == Pair{u, v}.Unordered() },
+		view.Stream(): func(e *Edge) bool { return !gone[e.Seq] },
+		view.Node(u):  func(e *Edge) bool { return (e.Src == u || e.Dst == u) && !gone[e.Seq] },
+		view.Pair(Pair{u, v}): func(e *Edge) bool {
+			return e.Pair().Unordered() == Pair{u, v}.Unordered() && (!gone[e.Seq] || e.First)
+		},
 	} {
-		require.Equal(t, seqsOf(sorted, holds), seqsOf(line.AppendRange(nil, 0, line.Len()), func(*Edge) bool { return true }))
+		all := line.AppendRange(nil, 0, line.Len())
+		require.Equal(t, seqsOf(sorted, holds), seqsOf(all, func(e *Edge) bool { return e.Pair() == edges[e.Seq-1].Pair() && e.First == edges[e.Seq-1].First }))
 		want := seqsOf(sorted, func(e *Edge) bool { return holds(e) && e.Time < cut })
 		past := line.Before(cut)
 		require.Equal(t, len(want), past.Len())
@@ -87,79 +94,140 @@ func checkView(t *testing.T, view View, edges []Edge, rng *rand.Rand) {
 	}
 }
 
-func TestViewsMatchASortedList(t *testing.T) {
-	for seed := range uint64(5) {
-		rng, archive := rand.New(rand.NewPCG(seed, 0)), memoryArchive{}
-		ix, edges := namedIndex(archive, 300), unrulyEdges(rng, 4000)
-		for added, admitted := 0, 0; admitted < len(edges); {
-			for goal := min(len(edges), added+rng.IntN(300)); added < goal; added++ {
+func withFirsts(edges []Edge) []Edge {
+	starts := map[Pair]Time{}
+	for i := range edges {
+		e := &edges[i]
+		if start, met := starts[e.Pair().Unordered()]; !met || e.Time < start {
+			starts[e.Pair().Unordered()], e.First = e.Time, true
+		}
+	}
+	return edges
+}
+
+func TestViewsMatchASortedListThroughSavesRestartsAndExpiry(t *testing.T) {
+	for seed := range uint64(8) {
+		rng, archive, gone := rand.New(rand.NewPCG(seed, 0)), memoryArchive{}, map[Seq]bool{}
+		ix, edges := namedIndex(archive, nil), withFirsts(unrulyEdges(rng, 5000))
+		for added, admitted, horizon := 0, 0, Time(0); admitted < len(edges); {
+			for goal := min(len(edges), added+rng.IntN(400)); added < goal; added++ {
 				ix.Add(edges[added])
 			}
-			for goal := min(added, admitted+rng.IntN(300)); admitted < goal; admitted++ {
+			for goal := min(added, admitted+1+rng.IntN(400)); admitted < goal; admitted++ {
 				ix.Admit(edges[admitted])
 			}
-			if rng.IntN(3) == 0 {
-				require.NoError(t, ix.Save(archive.write))
+			switch rng.IntN(6) {
+			case 0, 1:
+				archive.save(ix)
+			case 2:
+				ix = namedIndex(archive, archive.save(ix))
+				for _, e := range edges[admitted:added] {
+					ix.Add(e)
+				}
+			case 3:
+				if horizon = max(horizon, Time(seed%2)*Time(rng.IntN(admitted/3+1))); horizon > 0 {
+					// An expiry is a record of its own, so no chunk was born of it yet.
+					ix.Expire(horizon, Seq(1e6+admitted))
+				}
+				for _, e := range edges[:admitted] {
+					gone[e.Seq] = e.Time < horizon
+				}
 			}
-			checkView(t, ix.Live(), edges[:added], rng)
-			checkView(t, ix.Judged(), edges[:admitted], rng)
+			checkView(t, ix.Live(), edges[:added], gone, rng)
+			checkView(t, ix.Judged(), edges[:admitted], gone, rng)
 		}
 		require.NoError(t, ix.Err())
-		require.Empty(t, ix.forks)
+		require.Empty(t, ix.forks.pairs)
+		require.Positive(t, ix.Pages.Usage().Loads)
 	}
 }
 
-func TestARecalledIndexEqualsTheOneThatWasSaved(t *testing.T) {
-	rng, archive := rand.New(rand.NewPCG(1, 0)), memoryArchive{}
-	saved, edges := namedIndex(archive, 1<<20), unrulyEdges(rng, 6000)
-	for _, e := range edges {
-		saved.Add(e)
-		saved.Admit(e)
-	}
-	require.NoError(t, saved.Save(archive.write))
-
-	recalled, byOwner := namedIndex(archive, 0), map[Owner][]Chunk{}
-	for id, run := range archive {
-		byOwner[id.Owner] = append(byOwner[id.Owner], Chunk{id, slices.Clone(run)})
-	}
-	for _, chunks := range byOwner {
-		recalled.Reshelve(chunks)
-	}
-	for name, ix := range map[string]*Index{"from chunks": recalled, "from the log alone": namedIndex(nil, 0)} {
-		for _, e := range edges {
-			ix.Recall(e)
-		}
-		for v := range NodeID(testNodes) {
-			want, got := saved.Judged().Node(v), ix.Judged().Node(v)
-			require.Equal(t, want.AppendRange(nil, 0, want.Len()), got.AppendRange(nil, 0, got.Len()), name)
-		}
-	}
-}
-
-func TestALostChunkIsReported(t *testing.T) {
+func TestAForkThatNeverCatchesUpHoldsNoChunksOfItsOwn(t *testing.T) {
 	archive := memoryArchive{}
-	ix := namedIndex(archive, 0)
-	for _, e := range unrulyEdges(rand.New(rand.NewPCG(2, 0)), 600) {
-		ix.Add(e)
+	ix, edges := namedIndex(archive, nil), unrulyEdges(rand.New(rand.NewPCG(1, 0)), 4000)
+	for i, e := range edges {
+		if ix.Add(e); i > 0 {
+			ix.Admit(edges[i-1])
+		}
+	}
+	own := 0
+	for i, l := range ix.forks.stream.links {
+		if i >= len(ix.stream.links) || l.chunk != ix.stream.links[i].chunk {
+			own++
+		}
+	}
+	require.LessOrEqual(t, own, 1)
+}
+
+func TestManyPairsAreFoundAgain(t *testing.T) {
+	archive := memoryArchive{}
+	ix := NewIndex(archive, nil, Options{})
+	for i := range uint32(20_000) {
+		*ix.ChangeStandings(Pair{NodeID(i % 7), NodeID(7 + i)})[0] = Standing{Known: true, Held: i}
+	}
+	ix = NewIndex(archive, archive.save(ix), Options{})
+	for i := range uint32(20_000) {
+		require.Equal(t, i, ix.Standings(Pair{NodeID(7 + i), NodeID(i % 7)})[1].Held)
+		require.Zero(t, *ix.Standings(Pair{NodeID(i%7 + 1e6), NodeID(7 + i)})[0])
+	}
+}
+
+func TestALostOrStalePageIsReported(t *testing.T) {
+	archive, edges := memoryArchive{}, unrulyEdges(rand.New(rand.NewPCG(2, 0)), 600)
+	ix := namedIndex(archive, nil)
+	for _, e := range edges[:300] {
 		ix.Admit(e)
 	}
-	require.NoError(t, ix.Save(archive.write))
+	archive.save(ix)
+	stale := archive[paging.Key{Kind: nodePages}]
+	for _, e := range edges[300:] {
+		ix.Admit(e)
+	}
+	saved := archive.save(ix)
+
+	archive[paging.Key{Kind: nodePages}] = stale
+	ix = namedIndex(archive, saved)
+	require.Zero(t, ix.Judged().Node(0).Len())
+	require.ErrorIs(t, ix.Err(), paging.ErrStale)
+
+	ix = namedIndex(archive, saved)
 	clear(archive)
 	ix.Judged().Stream().At(0)
-	require.ErrorContains(t, ix.Err(), "no such chunk")
+	require.ErrorContains(t, ix.Err(), "no such page")
+}
+
+// FuzzPages checks that any bytes decode without a panic.
+func FuzzPages(f *testing.F) {
+	archive := memoryArchive{}
+	ix := namedIndex(archive, nil)
+	for _, e := range unrulyEdges(rand.New(rand.NewPCG(2, 0)), 400) {
+		ix.Admit(e)
+		ix.Marks.Set(e.Seq, Verdict(e.Seq%7), e.Time)
+	}
+	archive.save(ix)
+	for _, kind := range []byte{nodePages, pairPages, flipPages} {
+		f.Add(archive[paging.Key{Kind: kind}])
+	}
+	f.Fuzz(func(_ *testing.T, data []byte) {
+		ix := namedIndex(memoryArchive{}, nil)
+		ix.decodeTimeline(codec.NewDecoder(data), streamOwner, &timeline{})
+		ix.bucketFormat().Decode(codec.NewDecoder(data), 0, &bucket{})
+		decodeHistories(codec.NewDecoder(data), 0, new(historyPage))
+		decodeEdges(codec.NewDecoder(data), nodeOwner(1))
+	})
 }
 
 func TestAVerdictShowsOnlyAfterItsDecision(t *testing.T) {
-	ix := namedIndex(nil, 0)
-	ix.Marks.Set(7, true, 100)
-	ix.Marks.Set(7, false, 200)
+	ix := namedIndex(nil, nil)
+	ix.Marks.Set(7, Drop, 100)
+	ix.Marks.Set(7, Keep, 200)
 	for at, hidden := range map[Time]bool{100: false, 101: true, 200: true, 201: false} {
 		require.Equal(t, hidden, ix.Live().Hides(7, at), "at %d", at)
 	}
 }
 
 func TestLinksRespectSidesUntilTheStreamMixesThem(t *testing.T) {
-	ix := namedIndex(nil, 0)
+	ix := namedIndex(nil, nil)
 	for i, p := range []Pair{{0, 2}, {1, 3}, {2, 1}} {
 		ix.Add(Edge{Seq: Seq(i + 1), Time: Time(10 * (i + 1)), Src: p.Src, Dst: p.Dst})
 	}

@@ -1,39 +1,142 @@
 package graph
 
-import "slices"
+import (
+	"maps"
+	"slices"
 
-// Marks records which events were hidden, and over what stretches of stream time. The zero value has none.
+	"corvid/internal/codec"
+	"corvid/internal/paging"
+)
+
+// Marks records which events were dropped or deleted, and over what stretches of stream time.
 type Marks struct {
-	// ever has a bit for each event with flips, to spare most reads the map.
-	ever []uint64
-	// flips lists the times at which an event was hidden, shown again, hidden again, and so on.
-	flips map[Seq][]Time
+	// marked has a bit for each event with a history, to spare most reads the search for one.
+	marked    *paging.Table[markPage]
+	histories *paging.Table[historyPage]
 }
 
-// Set hides or shows an event to reads after the time of the decision, which must not precede the last.
-func (m *Marks) Set(event Seq, hidden bool, decided Time) {
-	if hidden == m.Hides(event, Never) {
+const (
+	marksInPage     = 1 << 15
+	historiesInPage = 1 << 10
+)
+
+type (
+	markPage    [marksInPage / 64]uint64
+	historyPage map[Seq]history
+)
+
+type history struct {
+	// flips lists the times at which an event was hidden, shown again, hidden again, and so on.
+	flips []Time
+	// deleted is Never unless the event was deleted.
+	deleted Time
+}
+
+func newMarks(cache *paging.Cache) Marks {
+	return Marks{
+		paging.NewTable(cache, paging.Format[markPage]{Kind: markPages, Encode: encodeMarks, Decode: decodeMarks, Size: func(*markPage) int { return marksInPage / 8 }}),
+		paging.NewTable(cache, paging.Format[historyPage]{Kind: flipPages, Encode: encodeHistories, Decode: decodeHistories, Size: func(p *historyPage) int { return 96 * len(*p) }}),
+	}
+}
+
+func (m *Marks) has(event Seq) bool {
+	return m.marked.Len() > 0 && m.marked.Get(int(event / marksInPage))[event%marksInPage/64]&(1<<(event%64)) != 0
+}
+
+func (m *Marks) historyOf(event Seq) history {
+	if h, found := (*m.histories.Get(int(event / historiesInPage)))[event]; found {
+		return h
+	}
+	return history{deleted: Never}
+}
+
+// Set hides a dropped or deleted event from reads after the time of the decision, and shows
+// any other. A decision must not precede the last on the same event.
+func (m *Marks) Set(event Seq, verdict Verdict, decided Time) {
+	hidden := verdict == Drop || verdict == Delete
+	if !hidden && !m.has(event) {
 		return
 	}
-	if m.flips == nil {
-		m.flips = map[Seq][]Time{}
+	h := m.historyOf(event)
+	if hidden != (len(h.flips)%2 == 1) {
+		h.flips = append(h.flips, decided)
 	}
-	for len(m.ever) <= int(event/64) {
-		m.ever = append(m.ever, 0)
+	if verdict == Delete {
+		h.deleted = min(h.deleted, decided)
 	}
-	m.ever[event/64] |= 1 << (event % 64)
-	m.flips[event] = append(m.flips[event], decided)
+	page := m.histories.Change(int(event / historiesInPage))
+	if *page == nil {
+		*page = historyPage{}
+	}
+	(*page)[event] = h
+	m.marked.Change(int(event / marksInPage))[event%marksInPage/64] |= 1 << (event % 64)
 }
 
-// Hides reports whether a read at t finds the event hidden.
-func (m *Marks) Hides(event Seq, t Time) bool {
-	return int(event/64) < len(m.ever) && m.ever[event/64]&(1<<(event%64)) != 0 && m.covers(event, t)
+func (m *Marks) forget(event Seq) {
+	if m.has(event) {
+		delete(*m.histories.Change(int(event / historiesInPage)), event)
+		m.marked.Change(int(event / marksInPage))[event%marksInPage/64] &^= 1 << (event % 64)
+	}
 }
 
-func (m *Marks) covers(event Seq, t Time) bool {
-	before, _ := slices.BinarySearch(m.flips[event], t)
+// Rejects reports whether a read at t finds the event dropped or deleted, in shadow mode or not.
+func (m *Marks) Rejects(event Seq, t Time) bool { return m.has(event) && m.covers(event, t, false) }
+
+func (m *Marks) covers(event Seq, t Time, onlyDeleted bool) bool {
+	h := m.historyOf(event)
+	if onlyDeleted {
+		return h.deleted < t
+	}
+	before, _ := slices.BinarySearch(h.flips, t)
 	return before%2 == 1
 }
 
-// Hides reports whether a read at t finds the event dropped or deleted.
-func (v View) Hides(event Seq, t Time) bool { return v.index.Marks.Hides(event, t) }
+func (ix *Index) hides(event Seq, t Time) bool {
+	return ix.Marks.has(event) && ix.Marks.covers(event, t, ix.options.Shadow)
+}
+
+// Hides reports whether a read at t finds the event deleted or, except in shadow mode, dropped.
+func (v View) Hides(event Seq, t Time) bool { return v.index.hides(event, t) }
+
+func encodeMarks(e *codec.Encoder, _ int, page *markPage) {
+	for i := 0; i < len(page) && *page != (markPage{}); i++ {
+		e.Uint(page[i])
+	}
+}
+
+func decodeMarks(d *codec.Decoder, _ int, page *markPage) {
+	for i := range page {
+		page[i] = d.Uint()
+	}
+}
+
+func encodeHistories(e *codec.Encoder, _ int, page *historyPage) {
+	var previous Time
+	for _, event := range slices.Sorted(maps.Keys(*page)) {
+		h := (*page)[event]
+		e.Uint(uint64(event % historiesInPage))
+		e.Count(len(h.flips))
+		for _, t := range h.flips {
+			e.Gap(int64(t - previous))
+			previous = t
+		}
+		if e.Flag(h.deleted != Never) {
+			e.Gap(int64(h.deleted - previous))
+		}
+	}
+}
+
+func decodeHistories(d *codec.Decoder, number int, page *historyPage) {
+	var previous Time
+	for *page = (historyPage{}); d.More(); {
+		event, h := Seq(number*historiesInPage)+Seq(d.Uint()), history{flips: make([]Time, d.Count()), deleted: Never}
+		for i := range h.flips {
+			previous += Time(d.Gap())
+			h.flips[i] = previous
+		}
+		if d.Flag() {
+			h.deleted = previous + Time(d.Gap())
+		}
+		(*page)[event] = h
+	}
+}

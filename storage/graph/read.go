@@ -25,8 +25,10 @@ func (l Timeline) runAround(i int) (edges []Edge, start int) {
 	}
 	links := l.line.links
 	c := min(i/chunkSize, len(links)-1)
-	if links[c].end-links[c].size > i { // late events have made some chunks longer
-		c = sort.Search(c, func(c int) bool { return links[c].end > i })
+	if links[c].end-links[c].size > i || links[c].end <= i { // late events make chunks longer, and expiry the first shorter
+		if c++; c == len(links) || links[c].end-links[c].size > i || links[c].end <= i {
+			c = sort.Search(len(links), func(c int) bool { return links[c].end > i })
+		}
 	}
 	return l.index.edgesOf(links[c].chunk), links[c].end - links[c].size
 }
@@ -41,7 +43,13 @@ func (l Timeline) AppendRange(dst []Edge, from, to int) []Edge {
 	return dst
 }
 
-func (l Timeline) startsAfter(t Time) bool { return l.Len() == 0 || l.At(0).Time > t }
+// Start returns the time of the first event, even if that has expired, or Never if no event is left.
+func (l Timeline) Start() Time {
+	if l.line.isEmpty() {
+		return Never
+	}
+	return l.line.start
+}
 
 // Past is the part of a timeline that is strictly before some time.
 type Past struct {
@@ -90,10 +98,10 @@ func (p *Past) Len() int {
 // dropped or that copy the one before. To bound its cost it gives up after about
 // eight of those for each wanted. The caller must not change the events.
 func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
-	marks, patience, last := &p.index.Marks, 8*n, &noEdge
+	patience, last := 8*n, &noEdge
 	for run, c := p.run, p.whole; ; c-- {
 		for i := len(run) - 1; i >= 0 && n > 0 && patience >= 0; i-- {
-			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || marks.Hides(e.Seq, p.asOf) {
+			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || p.index.hides(e.Seq, p.asOf) {
 				patience--
 			} else {
 				dst, last, n = append(dst, e), e, n-1

@@ -1,10 +1,8 @@
 package graph
 
 import (
-	"math"
 	"slices"
 	"sort"
-	"sync/atomic"
 )
 
 // chunkSize is the length at which a tail is sealed. Late events may double a
@@ -23,22 +21,6 @@ func pairOwner(p Pair) Owner { return Owner{min(p.Src, p.Dst), max(p.Src, p.Dst)
 // walked reports whether walks draw from the timeline, so that it needs masses.
 func (o Owner) walked() bool { return o.A != NoNode && o.B == NoNode }
 
-// ChunkID names a chunk by its owner and the event that brought it about.
-type ChunkID struct {
-	Owner Owner
-	Born  Seq
-	// Part tells the halves of a split apart.
-	Part uint8
-}
-
-// chunk is an immutable run of a timeline. Its edges may be left to the archive.
-type chunk struct {
-	id    ChunkID
-	size  int
-	last  Edge
-	edges atomic.Pointer[[]Edge]
-}
-
 // link places a chunk in a timeline.
 type link struct {
 	*chunk
@@ -52,7 +34,13 @@ type link struct {
 type timeline struct {
 	links []link
 	tail  []Edge
+	// start is the time of the first edge, even one that has expired since. It counts only while there are edges.
+	start Time
 }
+
+func (l *timeline) isEmpty() bool { return len(l.tail) == 0 && len(l.links) == 0 }
+
+func (l *timeline) startsAfter(t Time) bool { return l.isEmpty() || l.start > t }
 
 func (l *timeline) sealed() int {
 	if len(l.links) == 0 {
@@ -83,6 +71,9 @@ type writer struct {
 
 // insert puts e, the newest record of the log, in its place by time.
 func (w writer) insert(e Edge) {
+	if w.startsAfter(e.Time) {
+		w.start = e.Time
+	}
 	if n := len(w.links); n > 0 && e.Time < w.links[n-1].last.Time {
 		w.rewrite(sort.Search(n, func(i int) bool { return w.links[i].last.Time > e.Time }), e)
 		return
@@ -91,12 +82,17 @@ func (w writer) insert(e Edge) {
 	if at > 0 && e.Time < w.tail[at-1].Time {
 		at = countBefore(w.tail, e.Time+1)
 	}
-	w.tail = slices.Insert(w.tail, at, e)
+	if w.tail = append(w.tail, e); at < len(w.tail)-1 {
+		copy(w.tail[at+1:], w.tail[at:])
+		w.tail[at] = e
+	}
 	w.index.weigh(w.owner, w.tail, at)
-	if len(w.tail) == chunkSize {
-		w.links = append(w.links, link{chunk: w.seal(w.tail[:chunkSize:chunkSize], e.Seq, 0)})
-		w.tail = nil
+	if len(w.tail) >= chunkSize {
+		w.links = append(w.links, link{chunk: w.seal(slices.Clip(w.tail), e.Seq, 0)})
+		// An owner that has filled one chunk is likely to fill another.
+		w.tail = make([]Edge, 0, min(chunkSize, 16*len(w.links)))
 		w.relink(len(w.links) - 1)
+		w.share(len(w.links) - 1)
 	}
 }
 
@@ -106,22 +102,30 @@ func (w writer) rewrite(c int, e Edge) {
 	edges := w.index.edgesOf(old)
 	at := countBefore(edges, e.Time+1)
 	edges = slices.Concat(edges[:at], []Edge{e}, edges[at:])
-	if len(edges) == 2*chunkSize {
+	if len(edges) >= 2*chunkSize {
 		later := edges[chunkSize:]
 		w.index.weigh(w.owner, later, 0)
 		w.links = slices.Insert(w.links, c+1, link{chunk: w.seal(later, e.Seq, 1)})
+		w.share(c + 1)
 		edges = edges[:chunkSize:chunkSize]
 	}
 	w.index.weigh(w.owner, edges, at)
 	w.links[c].chunk = w.seal(edges, e.Seq, 0)
 	w.relink(c)
-	if w.durable {
+	if w.share(c); w.durable {
 		w.index.retire(old)
 	}
 }
 
+func (w writer) share(c int) {
+	if w.durable {
+		w.index.forks.share(w.links[c].chunk, c)
+	}
+}
+
 func (w writer) seal(edges []Edge, born Seq, part uint8) *chunk {
-	c := &chunk{id: ChunkID{w.owner, born, part}, size: len(edges), last: edges[len(edges)-1]}
+	last := &edges[len(edges)-1]
+	c := &chunk{id: chunkID{w.owner, born, part}, size: len(edges), last: ending{last.Time, last.mass}}
 	c.edges.Store(&edges)
 	if w.durable {
 		w.index.unsaved[c] = struct{}{}
@@ -129,10 +133,15 @@ func (w writer) seal(edges []Edge, born Seq, part uint8) *chunk {
 	return c
 }
 
-// relink recomputes the running counts and totals from chunk c on.
-func (w writer) relink(c int) {
+// relink recomputes the running counts and totals after chunk c, and perhaps the next, have changed.
+func (w writer) relink(c int) { w.relinkRange(c, c+1) }
+
+func (w writer) relinkAll() { w.relinkRange(0, len(w.links)) }
+
+// relinkRange goes on past the last changed chunk for as long as the totals differ.
+func (w writer) relinkRange(first, last int) {
 	changing := w.owner.walked()
-	for i := c; i < len(w.links); i++ {
+	for i := first; i < len(w.links); i++ {
 		l := &w.links[i]
 		l.end = l.size
 		if i > 0 {
@@ -140,45 +149,9 @@ func (w writer) relink(c int) {
 		}
 		if changing {
 			total := w.index.totalAt(w.links, i)
-			changing, l.total = i <= c+1 || total != l.total, total
+			changing, l.total = i <= last || total != l.total, total
 		}
 	}
-}
-
-// totalAt derives a link's total from the one before it.
-func (ix *Index) totalAt(links []link, i int) float64 {
-	own := float64(links[i].last.mass)
-	if i == 0 {
-		return own
-	}
-	return logAdd(own, links[i-1].total-ix.fade(links[i].last.Time-links[i-1].last.Time))
-}
-
-// weigh derives the masses of a chunk's edges from the given one on.
-func (ix *Index) weigh(owner Owner, edges []Edge, from int) {
-	if !owner.walked() {
-		return
-	}
-	for i := from; i < len(edges); i++ {
-		edges[i].mass = 0
-		if i > 0 {
-			edges[i].mass = float32(logAdd(0, float64(edges[i-1].mass)-ix.fade(edges[i].Time-edges[i-1].Time)))
-		}
-	}
-}
-
-// fade is how much the log of a weight falls over a gap.
-func (ix *Index) fade(gap Time) float64 { return ix.alpha * float64(gap) }
-
-// logAdd returns log(eᵃ + eᵇ).
-func logAdd(a, b float64) float64 {
-	if a < b {
-		a, b = b, a
-	}
-	if b-a < -40 {
-		return a
-	}
-	return a + math.Log(1+math.Exp(b-a))
 }
 
 // countBefore returns how many of the sorted edges are earlier than t.

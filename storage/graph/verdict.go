@@ -1,5 +1,7 @@
 package graph
 
+import "slices"
+
 // Verdict says what the denoiser makes of an event, or of a pair that it infers.
 // The values are stored on disk.
 type Verdict uint8
@@ -14,11 +16,18 @@ const (
 	Add
 	Withdraw
 	Delete
+	Expire
 )
 
-func (v Verdict) String() string {
-	return [...]string{"unjudged", "keep", "hold", "drop", "add", "withdraw", "delete"}[v]
-}
+var verdicts = [...]string{"unjudged", "keep", "hold", "drop", "add", "withdraw", "delete", "expire"}
+
+func (v Verdict) String() string { return verdicts[v] }
+
+// ParseVerdict returns the verdict of this name, or Unjudged.
+func ParseVerdict(name string) Verdict { return Verdict(max(0, slices.Index(verdicts[:], name))) }
+
+// IsFinal reports whether the event has left the graph for good.
+func (v Verdict) IsFinal() bool { return v == Delete || v == Expire }
 
 // OnEvent reports whether the verdict is about an observed event.
 func (v Verdict) OnEvent() bool { return v != Unjudged && v != Add && v != Withdraw }
@@ -45,6 +54,8 @@ const (
 	UserKept
 	UserDropped
 	Deleted
+	Outlived
+	Elsewhere
 )
 
 var reasons = [...]string{
@@ -65,9 +76,19 @@ var reasons = [...]string{
 	UserKept:         "kept by a user's feedback",
 	UserDropped:      "dropped by a user's feedback",
 	Deleted:          "deleted by a later record",
+	Outlived:         "older than the retention",
+	Elsewhere:        "decided by another instance",
 }
 
 func (r Reason) String() string { return reasons[r] }
+
+// ParseReason returns the reason that has this text. One from another version may have none.
+func ParseReason(text string) Reason {
+	if at := slices.Index(reasons[:], text); at >= 0 {
+		return Reason(at)
+	}
+	return Elsewhere
+}
 
 // Decision is one verdict, with all that is needed to apply it again.
 type Decision struct {
@@ -81,8 +102,11 @@ type Decision struct {
 	Reason       Reason
 	// Noise is the probability that the event is not real.
 	Noise float32
-	// Revision counts the event's verdicts from 1. The highest stands.
-	Revision uint32
+	// Revision rises with each verdict on the event, and the highest stands. In a group,
+	// it is 0 for a first verdict that only fills in until the pair's owner gives one.
+	Revision uint64
+	// Adopted is set if another instance made the decision, and has published it.
+	Adopted bool
 	// Cause is the log record whose turn it was, and Decided the stream's clock then.
 	Cause   Seq
 	Decided Time
@@ -95,7 +119,7 @@ func (d *Decision) ChangesCleanGraph() bool {
 
 // ChangesWalks reports whether the decision is about an event that has just arrived, or that walks stop or start seeing.
 func (d *Decision) ChangesWalks() bool {
-	return d.Verdict.OnEvent() && (d.Was == Unjudged || d.Verdict == Drop || d.Verdict == Delete || d.Was == Drop)
+	return d.Verdict.OnEvent() && (d.Was == Unjudged || d.Verdict == Drop || d.Verdict.IsFinal() || d.Was == Drop)
 }
 
 // Feedback is a user's own verdict on a pair: on its events at one time or, if

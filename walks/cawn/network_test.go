@@ -16,7 +16,7 @@ import (
 // somePair returns the walks from two nodes of a small graph with edge and node features.
 func somePair(shape Shape) [2]*walks.Set {
 	const nodes = 7
-	rng, ix := rand.New(rand.NewPCG(1, 1)), graph.NewIndex(nil, 0, false)
+	rng, ix := rand.New(rand.NewPCG(1, 1)), graph.NewIndex(nil, nil, graph.Options{})
 	for v := range nodes {
 		name := fmt.Sprint(v)
 		ix.Names.Add(graph.Node{Name: name})

@@ -142,10 +142,10 @@ func (c *candidates) pair(v graph.NodeID) graph.Pair {
 	return graph.Pair{Src: c.from.node, Dst: v}
 }
 
-// hasMet reports whether the source has had an event with v, dropped or not.
+// hasMet reports whether the source has had an event with v, even one that was dropped or has expired.
 func (a *vantage) hasMet(v graph.NodeID) bool {
 	if a.partners.Find(v) >= 0 {
 		return true
 	}
-	return len(a.recent) < a.past.Len() && a.view.Pair(graph.Pair{Src: a.node, Dst: v}).Count(a.t) > 0
+	return (len(a.recent) < a.past.Len() || a.view.HasExpired()) && a.view.Pair(graph.Pair{Src: a.node, Dst: v}).Count(a.t) > 0
 }

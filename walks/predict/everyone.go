@@ -3,6 +3,7 @@ package predict
 import (
 	"math/rand/v2"
 
+	"corvid/internal/nn"
 	"corvid/storage/graph"
 )
 
@@ -50,5 +51,5 @@ func (e *everyone) chance(v graph.NodeID) float32 {
 	if !isUsual && !isOther {
 		return 1 / (6 * (1 + usual*strangerShare))
 	}
-	return (4*flag(isUsual)/usual + flag(isOther)/other) / 6
+	return (4*nn.Flag(isUsual)/usual + nn.Flag(isOther)/other) / 6
 }

@@ -95,7 +95,7 @@ func (l *lane) learnSource(p graph.Pair, t graph.Time) {
 	for i := range l.logits {
 		l.logits[i] += out.Row(i)[0]
 	}
-	novelty := nn.Probability(out.Data[1]) - flag(l.view.Pair(p).Count(t) == 0)
+	novelty := nn.Probability(out.Data[1]) - nn.Flag(l.view.Pair(p).Count(t) == 0)
 	for i, d := range l.contrast(l.logits) {
 		out.Row(i)[0], out.Row(i)[1] = d, 0
 	}
@@ -186,7 +186,7 @@ func (l *lane) describeAll(nodes []graph.NodeID) {
 // It leaves their histories in l.rows and their corrections in l.logits.
 func (l *lane) drawNegatives(target graph.NodeID, links Links, near, far int) bool {
 	from := &l.asker
-	if from.stream.Len() == 0 {
+	if from.stream.Len() == 0 || links == Repeat && from.past.Len() == 0 {
 		return false
 	}
 	everyone := l.everyone(from.t, false)

@@ -44,8 +44,8 @@ func (m *moment) set(view graph.View, t, unit graph.Time) {
 	m.cells[3] = m.closeness(m.stream.At(n - 1).Time)
 	m.cells[4] = m.closeness(m.stream.At(max(0, n-4)).Time)
 	m.cells[5] = m.closeness(m.stream.At(max(0, n-192)).Time)
-	m.cells[6] = size(view.Targets(t).Len()) - 3
-	m.cells[7] = flag(view.TwoSided(t))
+	m.cells[6] = nn.Size(view.Targets(t).Len()) - 3
+	m.cells[7] = nn.Flag(view.TwoSided(t))
 }
 
 // closeness is about 3 for the latest instant, and falls with the log of the gap.
@@ -61,15 +61,6 @@ func (m *moment) closenessAt(cells []float32, recent []*graph.Edge, ranks ...int
 			cells[i] = m.closeness(recent[rank-1].Time)
 		}
 	}
-}
-
-func size(count int) float32 { return nn.Log1p(float32(count)) / 2 }
-
-func flag(set bool) float32 {
-	if set {
-		return 1
-	}
-	return 0
 }
 
 // describeNode writes a node's activity from its past, of which recent is the newest part.
@@ -116,13 +107,13 @@ func (m *moment) describeNode(cells []float32, v graph.NodeID, past *graph.Past,
 		}
 	}
 	share := 2 / float32(len(recent))
-	cells[10] = m.closeness(past.At(0).Time)
-	cells[11] = size(total) - 1
+	cells[10] = m.closeness(past.Start())
+	cells[11] = nn.Size(total) - 1
 	cells[12], cells[13], cells[14] = float32(outgoing)*share-1, float32(first)*share-1, float32(switches)*share-1
-	cells[15], cells[16] = flag(recent[0].Src == v), flag(recent[0].First)
-	cells[17], cells[18], cells[19] = float32(firstLately)/2, size(tied-1), 2*size(inSpan)
-	cells[20], cells[21] = size(m.countIn(1, past, recent)), size(m.countIn(2, past, recent))
-	cells[22], cells[23] = flag(m.view.WasSource(v, m.t)), flag(m.view.WasTarget(v, m.t))
+	cells[15], cells[16] = nn.Flag(recent[0].Src == v), nn.Flag(recent[0].First)
+	cells[17], cells[18], cells[19] = float32(firstLately)/2, nn.Size(tied-1), 2*nn.Size(inSpan)
+	cells[20], cells[21] = nn.Size(m.countIn(1, past, recent)), nn.Size(m.countIn(2, past, recent))
+	cells[22], cells[23] = nn.Flag(m.view.WasSource(v, m.t)), nn.Flag(m.view.WasTarget(v, m.t))
 }
 
 // countIn returns how many of a node's events fall in spans[span].

@@ -1,6 +1,9 @@
 package predict
 
-import "corvid/storage/graph"
+import (
+	"corvid/internal/nn"
+	"corvid/storage/graph"
+)
 
 // rule scores a pair between 0 and 1 with no learning.
 type rule func(f *facts, t, unit graph.Time) float64
@@ -23,7 +26,7 @@ func popularity(f *facts, _, _ graph.Time) float64 {
 }
 
 // edgeBank remembers whether the pair has occurred.
-func edgeBank(f *facts, _, _ graph.Time) float64 { return float64(flag(f.forward)) }
+func edgeBank(f *facts, _, _ graph.Time) float64 { return float64(nn.Flag(f.forward)) }
 
 // commonNeighbours counts the recent partners that the two share.
 func commonNeighbours(f *facts, _, _ graph.Time) float64 {

@@ -27,7 +27,7 @@ type replayed struct {
 }
 
 func replay(events []graph.Event, model *Model, frozen bool) replayed {
-	ix := graph.NewIndex(nil, 0, false)
+	ix := graph.NewIndex(nil, nil, graph.Options{})
 	r := replayed{ix.Judged(), model, NewLearner(model)}
 	r.learner.Frozen, r.learner.Unwatched = frozen, true
 	number := func(node graph.Node) graph.NodeID {
@@ -114,9 +114,9 @@ func TestALearnedModel(t *testing.T) {
 		for at := 9100; at+Horizon < stream.Len(); at += 10 {
 			list, _ := s.Predict(Query{Node: stream.At(at - 1 - at%997).Src, Time: stream.At(at).Time, K: 10, Links: Any})
 			for _, p := range list {
-				band := int(flag(p.Score > 0.25))
+				band := int(nn.Flag(p.Score > 0.25))
 				expected[band] = append(expected[band], p.Score)
-				occurred[band] = append(occurred[band], float64(flag(later.view.Occurs(p.Pair, stream.At(at).Time, stream.At(at+Horizon).Time))))
+				occurred[band] = append(occurred[band], float64(nn.Flag(later.view.Occurs(p.Pair, stream.At(at).Time, stream.At(at+Horizon).Time))))
 			}
 		}
 		for band := range expected {

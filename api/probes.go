@@ -1,0 +1,61 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"corvid/stream"
+)
+
+type probe struct {
+	Status string `json:"status" enum:"ok"`
+}
+
+func (r routes) addProbes() {
+	huma.Register(r.api, operation(http.MethodGet, "/v1/status", "status", "Counts, lags, the model's settings and its live quality"),
+		func(context.Context, *struct{}) (*answer[stream.Status], error) {
+			return reply(r.service.Status(), nil)
+		})
+	huma.Register(r.api, operation(http.MethodGet, "/healthz", "health", "The process is alive"),
+		func(context.Context, *struct{}) (*answer[probe], error) { return reply(probe{"ok"}, nil) })
+	huma.Register(r.api, operation(http.MethodGet, "/readyz", "readiness", "The whole graph is loaded, and queries can be answered"),
+		func(context.Context, *struct{}) (*answer[probe], error) { return reply(probe{"ok"}, r.service.Ready()) })
+}
+
+// isAboutServer reports whether a request leaves the graph alone.
+func isAboutServer(r *http.Request) bool {
+	return !strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == "/v1/status"
+}
+
+// whenReady keeps a part of the graph from passing for the whole.
+func whenReady(service *stream.Service, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isAboutServer(r) {
+			if err := service.Ready(); err != nil {
+				writeUnavailable(w, err.Error())
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func writeUnavailable(w http.ResponseWriter, detail string) {
+	w.Header().Set("Retry-After", retryAfterSeconds)
+	writeProblem(w, http.StatusServiceUnavailable, detail)
+}
+
+// Starting returns the handler that stands in while the data directory is opened: alive, and not ready.
+func Starting() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/healthz" {
+			writeUnavailable(w, "the server is recovering its graph; try again shortly")
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write([]byte(`{"status":"ok"}` + "\n"))
+	})
+}

@@ -1,0 +1,96 @@
+package denoise
+
+import (
+	"iter"
+
+	"corvid/storage/graph"
+)
+
+// In a group, an event's verdict is a register that the highest revision wins. Every
+// decision but a provisional one is published, and every instance adopts any that is
+// higher than its own, so all end up with what the verdicts topic says.
+
+// Membership is an instance's place in a group.
+type Membership struct {
+	// Share is nil for an instance on its own.
+	Share *graph.Share
+	// Confirmed is a record up to which no verdict is provisional.
+	Confirmed graph.Seq
+}
+
+// A revision in a group is the generation in millions, a count in tens, and the verdict in
+// units. So a stale owner loses, and two instances never give one revision to different verdicts.
+const (
+	generationStep = 1_000_000
+	countStep      = 10
+)
+
+func (d *Denoiser) nextRevision(last uint64, verdict graph.Verdict) uint64 {
+	if d.member.Share == nil {
+		return last + 1
+	}
+	return max(last-last%countStep, uint64(d.member.Share.Generation)*generationStep) + countStep + uint64(verdict)
+}
+
+func (d *Denoiser) owns(p graph.Pair) bool { return d.member.Share.OwnsPair(&d.index.Names, p) }
+
+// Membership returns the instance's place, as of the last record judged.
+func (d *Denoiser) Membership() Membership { return d.member }
+
+// Assign changes the instance's share. It takes over each provisional verdict that is now its own, so
+// that those which a dead owner never published will be. The events are those after Membership's
+// Confirmed. The result is valid until the next call.
+func (d *Denoiser) Assign(cause graph.Seq, share *graph.Share, events iter.Seq[graph.Edge]) []graph.Decision {
+	d.begin(cause)
+	d.member.Share = share
+	d.docket.requeue()
+	if d.Ledger.Totals.Provisional == 0 {
+		d.member.Confirmed = cause
+		return nil
+	}
+	for e := range events {
+		if d.Ledger.Ruling(e.Seq).isProvisional() && d.owns(e.Pair()) {
+			latest := d.Ledger.latest(&e)
+			d.decide(latest, latest.Verdict, latest.Reason, latest.Noise)
+		}
+	}
+	return d.decisions
+}
+
+// Adopt takes those of the published decisions that are news. It wants at most one
+// on each event or inferred pair. The result is valid until the next call.
+func (d *Denoiser) Adopt(cause graph.Seq, published []graph.Decision) []graph.Decision {
+	d.begin(cause)
+	for d.member.Confirmed < cause && !d.Ledger.Ruling(d.member.Confirmed+1).isProvisional() {
+		d.member.Confirmed++
+	}
+	for _, news := range published {
+		if !d.Ledger.IsNews(&news) {
+			continue
+		}
+		news.Was, news.Cause, news.Decided, news.Adopted = d.Ledger.Ruling(news.Event).Verdict(), cause, d.view.Clock(), true
+		if news.Was == graph.Delete && news.Verdict != graph.Delete {
+			// The other instance has not seen the delete, or saw it before the event.
+			news.Verdict = graph.Delete
+			d.decide(news, graph.Delete, graph.Deleted, 0)
+		} else {
+			d.decisions = append(d.decisions, news)
+		}
+	}
+	return d.decisions
+}
+
+// IsNews reports whether a published decision would change the ledger.
+func (l *Ledger) IsNews(d *graph.Decision) bool {
+	switch d.Verdict {
+	case graph.Unjudged:
+		return false
+	case graph.Add:
+		return !l.IsInferred(d.Pair, d.Time)
+	case graph.Withdraw:
+		_, inferred := l.Inferred[d.Pair]
+		return inferred
+	}
+	r := l.Ruling(d.Event)
+	return r.Verdict() != graph.Unjudged && r.Verdict() != graph.Expire && d.Revision > r.Revision()
+}

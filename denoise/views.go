@@ -1,0 +1,156 @@
+package denoise
+
+import (
+	"fmt"
+	"slices"
+
+	"corvid/storage/graph"
+)
+
+// View is a choice of pairs.
+type View string
+
+// The views. Clean holds the pairs with a kept event, and inferred pairs. Raw also holds events that wait to be judged.
+const (
+	Clean   View = "clean"
+	Raw     View = "raw"
+	Held    View = "held"
+	Dropped View = "dropped"
+)
+
+// Tally counts events and keeps the span of their times.
+type Tally struct {
+	Count       uint32
+	First, Last graph.Time
+}
+
+func (t *Tally) add(at graph.Time) {
+	if t.Count++; t.Count == 1 {
+		t.First, t.Last = at, at
+	}
+	t.First, t.Last = min(t.First, at), max(t.Last, at)
+}
+
+// In returns a pair's events in a view, and whether the view holds the pair.
+// Only the clean and raw views have their times. An inferred pair has the time of its inference.
+func (l *Ledger) In(view View, p graph.Pair) (events Tally, in bool) {
+	s := l.index.Standings(p)[0]
+	kept := Tally{s.Kept, s.First, s.Last}
+	switch view {
+	case Clean:
+		if events = kept; l.shadow {
+			events = l.withOthers(kept, p, s.Dropped, graph.Drop)
+		}
+		if at, inferred := l.Inferred[p]; inferred && events.Count == 0 {
+			return Tally{0, at, at}, true
+		}
+	case Raw:
+		events = l.withOthers(kept, p, s.Dropped+s.Held, graph.Drop, graph.Hold)
+		for e := range l.index.WaitingBetween(p) {
+			if e.Pair() == p {
+				events.add(e.Time)
+			}
+		}
+	case Held:
+		events.Count = s.Held
+	case Dropped:
+		events.Count = s.Dropped
+	default:
+		panic(fmt.Sprintf("denoise: no view %q", view))
+	}
+	return events, events.Count > 0
+}
+
+// withOthers adds a pair's n events that have some verdicts. Few pairs have any, so their times are not stored.
+func (l *Ledger) withOthers(events Tally, p graph.Pair, n uint32, verdicts ...graph.Verdict) Tally {
+	line := l.index.Judged().Pair(p)
+	for i := line.Len() - 1; i >= 0 && n > 0; i-- {
+		if e := line.At(i); e.Pair() == p && slices.Contains(verdicts, l.Ruling(e.Seq).Verdict()) {
+			events.add(e.Time)
+			n--
+		}
+	}
+	return events
+}
+
+// From returns the pairs that start at a node and have had a verdict, whether or not any view still holds them.
+func (l *Ledger) From(src graph.NodeID) (pairs []graph.Pair) {
+	for _, dst := range l.neighbours(src) {
+		if p := (graph.Pair{Src: src, Dst: dst}); l.index.Standings(p)[0].Known {
+			pairs = append(pairs, p)
+		}
+	}
+	return pairs
+}
+
+// PairsOf returns every pair that has had a verdict and has the node at one end.
+func (l *Ledger) PairsOf(v graph.NodeID) []graph.Pair {
+	pairs := l.From(v)
+	for _, src := range l.neighbours(v) {
+		if p := (graph.Pair{Src: src, Dst: v}); src != v && l.index.Standings(p)[0].Known {
+			pairs = append(pairs, p)
+		}
+	}
+	return pairs
+}
+
+// pageWork bounds the pairs that one call of Page looks at, beyond those of one node.
+const pageWork = 20_000
+
+// Page returns up to limit pairs of a view, in the order of their ids and starting at from, and the
+// pair that the next page starts at, if there is one. A page may be short and still have a next.
+// Unless node is NoNode, only pairs with that end are listed.
+func (l *Ledger) Page(view View, node graph.NodeID, from graph.Pair, limit int) (pairs []graph.Pair, next graph.Pair, more bool) {
+	around, work := l.neighboursIn(view, node), 0
+	// take reports whether there is room for more.
+	take := func(src graph.NodeID, targets ...graph.NodeID) bool {
+		for _, dst := range targets {
+			p := graph.Pair{Src: src, Dst: dst}
+			if src < from.Src || src == from.Src && dst < from.Dst {
+				continue
+			}
+			if _, in := l.In(view, p); in {
+				if len(pairs) == limit {
+					next, more = p, true
+					return false
+				}
+				pairs = append(pairs, p)
+			}
+		}
+		work += 1 + len(targets)
+		return true
+	}
+	if node != graph.NoNode {
+		others := around(node)
+		for _, src := range sortedSet(append(slices.Clone(others), node)) {
+			if src == node && !take(src, others...) || src != node && !take(src, node) {
+				break
+			}
+		}
+		return pairs, next, more
+	}
+	for src := from.Src; int(src) < l.index.Names.Len() && take(src, around(src)...); src++ {
+		if work > pageWork+limit {
+			return pairs, graph.Pair{Src: src + 1}, true
+		}
+	}
+	return pairs, next, more
+}
+
+// neighboursIn returns a function that lists, in order, the nodes that one may be paired with in a view.
+func (l *Ledger) neighboursIn(view View, only graph.NodeID) func(graph.NodeID) []graph.NodeID {
+	waiting := map[graph.NodeID][]graph.NodeID{}
+	if view == Raw {
+		for p := range l.index.WaitingPairs {
+			if only == graph.NoNode || p.Src == only || p.Dst == only {
+				waiting[p.Src], waiting[p.Dst] = append(waiting[p.Src], p.Dst), append(waiting[p.Dst], p.Src)
+			}
+		}
+	}
+	return func(v graph.NodeID) []graph.NodeID { return sortedSet(append(l.neighbours(v), waiting[v]...)) }
+}
+
+func sortedSet(nodes []graph.NodeID) []graph.NodeID {
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}

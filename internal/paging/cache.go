@@ -1,0 +1,163 @@
+// Package paging keeps structures that may be larger than memory as numbered
+// pages. A page is read from an [Archive] on demand, and let go when it is cold.
+// What a reader gets never depends on what is in memory.
+//
+// One goroutine changes pages and takes snapshots. Any number may read, though
+// not during a change. A changed page stays in memory until a [Snapshot] that
+// holds it has been saved.
+//
+// A page that cannot be read gives a blank one, so that the reader can run on
+// to its check of [Cache.Err].
+package paging
+
+import (
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// Key names a page. Sub tells apart the pages of one number, where a kind has several.
+type Key struct {
+	Kind        byte
+	Number, Sub uint64
+}
+
+// Archive reads saved pages. It must be safe for concurrent use.
+type Archive interface {
+	// ReadPage calls use with a page's bytes, which are valid only during the call.
+	ReadPage(key Key, use func(data []byte) error) error
+}
+
+// Stamps holds a byte of each saved page's hash, by kind and number, or 0 where there is no page.
+// It spares the archive a search for what is not there, and shows up a page that is out of date.
+type Stamps map[byte][]uint8
+
+// Cache decides which pages stay in memory.
+type Cache struct {
+	archive Archive
+	stamps  Stamps
+	savers  []func(*Snapshot)
+	err     atomic.Pointer[error]
+	// changed estimates the bytes changed since the last snapshot, and saving those in snapshots not yet saved.
+	changed, saving atomic.Int64
+	loads           atomic.Uint64
+
+	mu          sync.Mutex
+	queue       []Item
+	held, limit int64
+}
+
+// NewCache returns a cache with no limit, over the pages that the stamps list.
+func NewCache(archive Archive, stamps Stamps) *Cache {
+	return &Cache{archive: archive, stamps: stamps, limit: math.MaxInt64}
+}
+
+// Item is something in memory that can be read again.
+type Item interface {
+	ticket() *Ticket
+	// Evict lets go of the item's memory.
+	Evict()
+}
+
+// Ticket is an item's place in a cache. An item embeds one.
+type Ticket struct {
+	used atomic.Bool
+	// The cache's lock guards the rest. size is what the item adds to held, and pins counts its unsaved states.
+	size   int32
+	pins   int8
+	queued bool
+}
+
+func (t *Ticket) ticket() *Ticket { return t }
+
+// Use gives the item a second chance at the next eviction.
+func (t *Ticket) Use() {
+	if !t.used.Load() {
+		t.used.Store(true)
+	}
+}
+
+// Err returns the first failure to read the archive. After one, whatever was read must be thrown away.
+func (c *Cache) Err() error {
+	if err := c.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Read passes a saved page to decode, and reports whether both went well.
+func (c *Cache) Read(key Key, decode func(data []byte) error) bool {
+	c.loads.Add(1)
+	err := c.archive.ReadPage(key, decode)
+	if err != nil {
+		c.err.CompareAndSwap(nil, new(fmt.Errorf("read index page %c/%d: %w", key.Kind, key.Number, err)))
+	}
+	return err == nil
+}
+
+// Usage is how a cache is doing.
+type Usage struct {
+	// Bytes estimates all pages in memory, and Changed those that wait for a snapshot.
+	Bytes, Changed int64
+	// Loads counts the pages read from the archive.
+	Loads uint64
+}
+
+// Usage may be called at any time.
+func (c *Cache) Usage() Usage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Usage{c.held + c.changed.Load() + c.saving.Load(), c.changed.Load(), c.loads.Load()}
+}
+
+// Grow counts bytes that have been added to changed pages.
+func (c *Cache) Grow(bytes int) { c.changed.Add(int64(bytes)) }
+
+// SetLimit sets the bytes that pages may take. Changed pages count, but cannot be evicted.
+func (c *Cache) SetLimit(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limit = bytes
+	c.evict()
+}
+
+// Hold takes in a saved item that has come into memory.
+func (c *Cache) Hold(item Item, bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hold(item, bytes)
+	c.evict()
+}
+
+func (c *Cache) hold(item Item, bytes int) {
+	t := item.ticket()
+	c.held += int64(bytes) - int64(t.size)
+	if t.size = int32(bytes); !t.queued {
+		t.queued, c.queue = true, append(c.queue, item)
+	}
+}
+
+func (c *Cache) pin(t *Ticket) {
+	c.held -= int64(t.size)
+	t.size = 0
+	t.pins++
+}
+
+// evict is the clock algorithm. Saved pages keep a share of the limit, however many changed ones there are.
+func (c *Cache) evict() {
+	room := max(c.limit/4, c.limit-c.changed.Load()-c.saving.Load())
+	for chances := len(c.queue); c.held > room; chances-- {
+		item := c.queue[0]
+		c.queue[0], c.queue = nil, c.queue[1:]
+		t := item.ticket()
+		if t.pins == 0 && chances > 0 && t.used.Swap(false) {
+			c.queue = append(c.queue, item)
+			continue
+		}
+		c.held -= int64(t.size)
+		if t.size, t.queued = 0, false; t.pins == 0 {
+			item.Evict()
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package paging
+
+import (
+	"maps"
+	"slices"
+
+	"corvid/internal/codec"
+)
+
+// List is a slice that always stays in memory, and of which a snapshot saves only the parts that changed.
+type List[T any] struct {
+	// Items may be read freely. Only a change made through Set is saved.
+	Items []T
+
+	stamps []uint8
+	dirty  map[int]bool
+}
+
+const listPage = 1024
+
+// Attach reads a list's saved items, and has its changes saved from now on. A list that is never attached is a plain slice.
+func (l *List[T]) Attach(cache *Cache, kind byte, encode func(*codec.Encoder, T), decode func(*codec.Decoder) T) {
+	l.stamps, l.dirty = cache.stamps[kind], map[int]bool{}
+	l.Items = make([]T, 0, len(l.stamps)*listPage)
+	for number, stamp := range l.stamps {
+		cache.Read(Key{Kind: kind, Number: uint64(number)}, func(data []byte) error {
+			if stampOf(data) != stamp {
+				return ErrStale
+			}
+			d := codec.NewDecoder(data)
+			for d.More() {
+				l.Items = append(l.Items, decode(d))
+			}
+			return d.Finish()
+		})
+	}
+	cache.OnSnapshot(func(s *Snapshot) {
+		l.stamps = append(l.stamps, make([]uint8, (len(l.Items)+listPage-1)/listPage-len(l.stamps))...)
+		for _, number := range slices.Sorted(maps.Keys(l.dirty)) {
+			l.stamps[number] = stampOf(s.Add(Key{Kind: kind, Number: uint64(number)}, func(e *codec.Encoder) {
+				for _, item := range l.Items[number*listPage : min(len(l.Items), (number+1)*listPage)] {
+					encode(e, item)
+				}
+			}))
+		}
+		clear(l.dirty)
+		s.Stamps[kind] = slices.Clone(l.stamps)
+	})
+}
+
+// Set replaces an item or, at the list's length, appends one.
+func (l *List[T]) Set(i int, item T) {
+	if i == len(l.Items) {
+		l.Items = append(l.Items, item)
+	}
+	if l.Items[i] = item; l.dirty != nil {
+		l.dirty[i/listPage] = true
+	}
+}
+
+// Append adds an item.
+func (l *List[T]) Append(item T) { l.Set(len(l.Items), item) }

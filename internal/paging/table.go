@@ -1,0 +1,160 @@
+package paging
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+
+	"corvid/internal/codec"
+)
+
+// Format says how a table's pages are saved.
+type Format[T any] struct {
+	// Kind tells the table's keys from all others.
+	Kind byte
+	// Encode writes nothing for a page that need not be saved.
+	Encode func(e *codec.Encoder, number int, value *T)
+	Decode func(d *codec.Decoder, number int, value *T)
+	// Size estimates the bytes that a page takes in memory.
+	Size func(value *T) int
+}
+
+// Table is an array of pages, each of which starts as the zero value.
+type Table[T any] struct {
+	slots  []atomic.Pointer[page[T]]
+	stamps []uint8
+	dirty  []*page[T]
+	blank  T
+	format Format[T]
+	cache  *Cache
+}
+
+type page[T any] struct {
+	Ticket
+	value  T
+	table  *Table[T]
+	number uint32
+	dirty  bool
+}
+
+// pageOverhead is a page's own fields, and its place in the queue.
+const pageOverhead = 64
+
+func (p *page[T]) Evict() { p.table.slots[p.number].Store(nil) }
+
+func (p *page[T]) bytes() int { return pageOverhead + p.table.format.Size(&p.value) }
+
+// NewTable adds a table to a cache.
+func NewTable[T any](cache *Cache, format Format[T]) *Table[T] {
+	t := &Table[T]{cache: cache, format: format, stamps: cache.stamps[format.Kind]}
+	t.slots = make([]atomic.Pointer[page[T]], len(t.stamps))
+	cache.OnSnapshot(t.snapshot)
+	return t
+}
+
+// Len returns a number above that of every page that has been changed.
+func (t *Table[T]) Len() int { return len(t.slots) }
+
+// Get returns a page for reading only. It is valid until the next change.
+func (t *Table[T]) Get(number int) *T {
+	if number >= len(t.slots) {
+		return &t.blank
+	}
+	if p := t.slots[number].Load(); p != nil {
+		p.Use()
+		return &p.value
+	}
+	return t.miss(number)
+}
+
+func (t *Table[T]) miss(number int) *T {
+	if t.stamps[number] == 0 {
+		return &t.blank
+	}
+	p := t.load(number)
+	if t.slots[number].CompareAndSwap(nil, p) {
+		t.cache.Hold(p, p.bytes())
+	}
+	return &p.value
+}
+
+// ErrStale means that the archive gave a page other than the one last saved.
+var ErrStale = errors.New("the page is not the one that was saved")
+
+func stampOf(data []byte) uint8 {
+	if len(data) == 0 {
+		return 0
+	}
+	return 1 + uint8(xxhash.Sum64(data)%255)
+}
+
+func (t *Table[T]) load(number int) *page[T] {
+	p := &page[T]{table: t, number: uint32(number)}
+	whole := t.stamps[number] == 0 || t.cache.Read(Key{Kind: t.format.Kind, Number: uint64(number)}, func(data []byte) error {
+		if stampOf(data) != t.stamps[number] {
+			return ErrStale
+		}
+		d := codec.NewDecoder(data)
+		t.format.Decode(d, number, &p.value)
+		return d.Finish()
+	})
+	if !whole {
+		p.value = t.blank
+	}
+	return p
+}
+
+// Change returns a page for changing.
+func (t *Table[T]) Change(number int) *T {
+	if number < len(t.slots) {
+		if p := t.slots[number].Load(); p != nil && p.dirty {
+			return &p.value
+		}
+	}
+	return t.firstChange(number)
+}
+
+func (t *Table[T]) firstChange(number int) *T {
+	c := t.cache
+	// A snapshot that is being saved may evict, so the slots change only under the lock.
+	c.mu.Lock()
+	if more := number + 1 - len(t.slots); more > 0 {
+		t.slots, t.stamps = append(t.slots, make([]atomic.Pointer[page[T]], more)...), append(t.stamps, make([]uint8, more)...)
+	}
+	p := t.slots[number].Load()
+	if p != nil {
+		c.pin(&p.Ticket)
+	}
+	c.mu.Unlock()
+	if p == nil {
+		p = t.load(number)
+		p.pins = 1
+		t.slots[number].Store(p)
+	}
+	p.dirty, t.dirty = true, append(t.dirty, p)
+	p.Use()
+	c.Grow(p.bytes())
+	return &p.value
+}
+
+// EachInMemory visits the pages that are in memory, to change what is derived when they are read.
+func (t *Table[T]) EachInMemory(visit func(number int, value *T)) {
+	for number := range t.slots {
+		if p := t.slots[number].Load(); p != nil {
+			visit(number, &p.value)
+		}
+	}
+}
+
+func (t *Table[T]) snapshot(s *Snapshot) {
+	slices.SortFunc(t.dirty, func(a, b *page[T]) int { return int(a.number) - int(b.number) })
+	for _, p := range t.dirty {
+		data := s.Add(Key{Kind: t.format.Kind, Number: uint64(p.number)}, func(e *codec.Encoder) { t.format.Encode(e, int(p.number), &p.value) })
+		t.stamps[p.number], p.dirty = stampOf(data), false
+		s.items = append(s.items, saved{p, p.bytes(), true})
+	}
+	t.dirty = nil
+	s.Stamps[t.format.Kind] = slices.Clone(t.stamps)
+}

@@ -1,0 +1,143 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"corvid/storage/graph"
+)
+
+// Expired is how much of each series has been given up to the retention.
+type Expired struct {
+	// Records ends the part of the log that holds no more events. Events counts those that it did.
+	Records graph.Seq `json:"records"`
+	Events  int       `json:"events"`
+	// Decisions and Rejects count the items that have been deleted from the start of their series.
+	Decisions uint64 `json:"decisions"`
+	Rejects   uint64 `json:"rejects"`
+}
+
+// Expired returns how much has been given up.
+func (s *Store) Expired() (x Expired, err error) {
+	_, err = s.getJSON([]byte{keyExpired}, &x)
+	return x, err
+}
+
+// Clearance says what may be given up.
+type Clearance struct {
+	// Events before Horizon may go, if they come before the record Expiry.
+	Horizon graph.Time
+	Expiry  graph.Seq
+	// Relic returns the verdict of an event's relic, or Unjudged if it is to leave none.
+	Relic func(*Record) graph.Verdict
+	// Decisions and Rejects count the items at the start of their series that may go.
+	Decisions, Rejects uint64
+}
+
+// Expire gives up about one more batch of each series, and returns how much has gone in all.
+// Nothing may be appended meanwhile, since that could give an id to another event.
+func (s *Store) Expire(x Expired, c *Clearance) (Expired, error) {
+	var gone, ids [][]byte
+	merged, err := s.expireBlocks(&x, c, &gone, &ids)
+	for len(gone) < 2*MaxBatch && err == nil && x.Decisions < c.Decisions {
+		var decisions []graph.Decision
+		if decisions, err = s.Verdicts(x.Decisions); err != nil || decisions[len(decisions)-1].Cause > x.Records {
+			break
+		}
+		x.Decisions += uint64(len(decisions))
+		gone = append(gone, numbered(keyVerdicts, x.Decisions))
+	}
+	for len(gone) < 3*MaxBatch && err == nil && x.Rejects < c.Rejects {
+		var rejects []Reject
+		if rejects, err = s.Rejects(x.Rejects); err != nil || x.Rejects+uint64(len(rejects)) > c.Rejects {
+			break
+		}
+		x.Rejects += uint64(len(rejects))
+		gone = append(gone, numbered(keyRejects, x.Rejects))
+	}
+	if err == nil {
+		err = s.deleteKeys(ids)
+	}
+	if err == nil && len(gone) > 0 {
+		err = s.update(func(txn *badger.Txn) (err error) {
+			for _, key := range gone {
+				err = errors.Join(err, txn.Delete(key))
+			}
+			if len(merged.Records) > 0 {
+				err = errors.Join(err, set(txn, numbered(keyLog, uint64(x.Records)), merged.encode()))
+			}
+			return errors.Join(err, setJSON(txn, []byte{keyExpired}, x))
+		})
+	}
+	if err != nil {
+		return x, fmt.Errorf("expire old events: %w", err)
+	}
+	return x, nil
+}
+
+// expireBlocks merges the next blocks into one that keeps only what a rebuild still needs.
+func (s *Store) expireBlocks(x *Expired, c *Clearance, gone, ids *[][]byte) (merged Block, err error) {
+	for len(merged.Records) < MaxBatch && x.Records < c.Expiry {
+		block, err := s.Block(x.Records + 1)
+		if err != nil || !c.covers(block) {
+			return merged, err
+		}
+		for _, r := range block.Records {
+			if event, err := s.eventHolding(&r); err != nil {
+				return merged, err
+			} else if event == r.Seq {
+				*ids = append(*ids, idKey(r.ID))
+			}
+			if r.Kind == Event {
+				x.Events++
+			}
+			merged.Records = append(merged.Records, c.remains(r))
+		}
+		x.Records += graph.Seq(len(block.Records))
+		*gone = append(*gone, numbered(keyLog, uint64(x.Records)))
+	}
+	return merged, nil
+}
+
+func (s *Store) eventHolding(r *Record) (graph.Seq, error) {
+	if r.ID == "" {
+		return 0, nil
+	}
+	return s.EventWithID(r.ID)
+}
+
+func (c *Clearance) covers(block *Block) bool {
+	for i := range block.Records {
+		if r := &block.Records[i]; r.Seq > c.Expiry || r.Kind == Event && r.Time >= c.Horizon {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Clearance) remains(r Record) Record {
+	if r.Kind == Description || r.Kind == Assignment || r.Kind == Feedback && r.Time == graph.Never {
+		return r
+	}
+	if r.Kind == Event {
+		if verdict := c.Relic(&r); verdict != graph.Unjudged {
+			return Record{Kind: Relic, Pair: r.Pair, Time: r.Time, Verdict: verdict}
+		}
+	}
+	return Record{Kind: Gone}
+}
+
+// Shrink gives the disk back what has been deleted. Its cost grows with the directory. Other calls may go on meanwhile.
+func (s *Store) Shrink() error {
+	return errors.Join(
+		shrink(s.db, &s.writing, func(key []byte) error {
+			return s.db.Update(func(txn *badger.Txn) error { return set(txn, key, nil) })
+		}),
+		shrink(s.pages.db, &s.pages.writing, func(key []byte) error {
+			batch := s.pages.db.NewWriteBatchAt(s.pages.version.Load())
+			return errors.Join(set(batch, key, nil), batch.Flush())
+		}),
+	)
+}

@@ -1,0 +1,79 @@
+package graph
+
+import "slices"
+
+// Expire takes the admitted events before a time out of both views, in the turn of the given record.
+// A pair keeps its first meeting, so that the two never pass for strangers.
+func (ix *Index) Expire(before Time, cause Seq) {
+	stream := ix.Judged().Stream()
+	seen := map[Owner]bool{}
+	var touched []Owner
+	for i := range stream.Count(before) {
+		e := stream.At(i)
+		if !e.First {
+			ix.Marks.forget(e.Seq)
+		}
+		for _, owner := range owners(e, new([4]Owner)) {
+			if !seen[owner] {
+				seen[owner], touched = true, append(touched, owner)
+			}
+		}
+	}
+	for _, owner := range touched {
+		writer{ix.change(owner), ix, owner, true}.trim(before, cause)
+		ix.refork(owner)
+	}
+	ix.progress.Horizon, ix.progress.Expiry = before, cause
+}
+
+// trim replaces the arrays that it changes, since a fork may share them.
+func (w writer) trim(before Time, cause Seq) {
+	cut := 0
+	for cut < len(w.links) && w.links[cut].last.Time < before {
+		cut++
+	}
+	var rest []Edge
+	keep := func(edges []Edge) {
+		for _, e := range edges {
+			if e.Time >= before || e.First && w.owner.B != NoNode {
+				rest = append(rest, e)
+			}
+		}
+	}
+	for _, l := range w.links[:min(cut+1, len(w.links))] {
+		// Only a pair has anything to keep of a chunk that has wholly expired.
+		if l.last.Time >= before || w.owner.B != NoNode {
+			keep(w.index.edgesOf(l.chunk))
+		}
+		w.index.retire(l.chunk)
+	}
+	if cut == len(w.links) {
+		keep(w.tail)
+		w.index.weigh(w.owner, rest, 0)
+		w.links, w.tail = nil, rest
+		return
+	}
+	w.index.weigh(w.owner, rest, 0)
+	w.links = slices.Clone(w.links[cut:])
+	w.links[0].chunk = w.seal(rest, cause, 0)
+	w.relinkAll()
+}
+
+// Remember puts back a pair's first meeting, after the rest of that event has gone from the log.
+func (ix *Index) Remember(p Pair, at Time, event Seq) {
+	e := Edge{Time: at, Seq: event, Src: p.Src, Dst: p.Dst, First: true}
+	ix.enrol(&ix.judged, &e)
+	ix.enrol(&ix.live, &e)
+	writer{ix.change(pairOwner(p)), ix, pairOwner(p), true}.insert(e)
+	ix.Pages.Grow(edgeBytes)
+	if ix.progress.Expiry == 0 {
+		ix.progress.Horizon, ix.progress.Expiry = MinTime, event
+	}
+}
+
+// Remembers reports whether an event is one that its pair keeps when it expires.
+func (ix *Index) Remembers(p Pair, at Time, event Seq) bool {
+	line := ix.Judged().Pair(p)
+	i := line.Count(at)
+	return i < line.Len() && line.At(i).Seq == event && line.At(i).First
+}

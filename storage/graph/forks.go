@@ -1,0 +1,165 @@
+package graph
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// fork is a timeline that holds events which have not been admitted yet.
+//
+// It starts out on the judged timeline's arrays. Appending to those is safe,
+// since admitting will later write the same values to the same places.
+type fork struct {
+	timeline
+	waiting  int
+	ownsCopy bool
+}
+
+// forks is the difference between the live view and the judged.
+type forks struct {
+	stream *fork
+	nodes  []*fork
+	pairs  map[Owner]*fork
+	// waiting counts the events that have been added and not admitted.
+	waiting int
+}
+
+func (fs *forks) find(owner Owner) *fork {
+	switch {
+	case owner == streamOwner:
+		return fs.stream
+	case owner.B != NoNode:
+		return fs.pairs[owner]
+	case int(owner.A) < len(fs.nodes):
+		return fs.nodes[owner.A]
+	}
+	return nil
+}
+
+// set files a fork, or removes the one there is if f is nil.
+func (fs *forks) set(owner Owner, f *fork) {
+	switch {
+	case owner == streamOwner:
+		fs.stream = f
+	case owner.B == NoNode:
+		if more := int(owner.A) + 1 - len(fs.nodes); more > 0 {
+			fs.nodes = append(fs.nodes, make([]*fork, more)...)
+		}
+		fs.nodes[owner.A] = f
+	case f == nil:
+		delete(fs.pairs, owner)
+	case fs.pairs == nil:
+		fs.pairs = map[Owner]*fork{owner: f}
+	default:
+		fs.pairs[owner] = f
+	}
+}
+
+// Add makes an edge visible to the live view.
+func (ix *Index) Add(e Edge) {
+	ix.enrol(&ix.live, &e)
+	ix.forks.waiting++
+	for i, owner := range owners(&e, new([4]Owner)) {
+		f := ix.fork(owner)
+		if i == 0 {
+			e.First = f.startsAfter(e.Time)
+		}
+		ix.addTo(f, owner, e)
+	}
+}
+
+func (ix *Index) fork(owner Owner) *fork {
+	f := ix.forks.find(owner)
+	if f == nil {
+		f = &fork{timeline: *ix.find(owner)}
+		ix.forks.set(owner, f)
+	}
+	return f
+}
+
+func (ix *Index) addTo(f *fork, owner Owner, e Edge) {
+	if !f.ownsCopy && e.Time < f.newest() {
+		f.links, f.tail, f.ownsCopy = slices.Clone(f.links), slices.Clone(f.tail), true
+	}
+	f.waiting++
+	writer{&f.timeline, ix, owner, false}.insert(e)
+}
+
+// admit drops the forks that no longer differ.
+func (fs *forks) admit(e *Edge) {
+	if fs.waiting == 0 {
+		return
+	}
+	fs.waiting--
+	for _, owner := range owners(e, new([4]Owner)) {
+		if f := fs.find(owner); f.waiting == 1 {
+			fs.set(owner, nil)
+		} else {
+			f.waiting--
+		}
+	}
+}
+
+// share gives a fork the judged graph's chunk in place of its own twin, which
+// could never be evicted. On a busy stream some forks last for good.
+func (fs *forks) share(sealed *chunk, at int) {
+	f := fs.find(sealed.id.Owner)
+	for ; f != nil && at < len(f.links) && f.links[at].last.Time <= sealed.last.Time; at++ {
+		if f.links[at].id == sealed.id {
+			f.links[at].chunk = sealed
+			return
+		}
+	}
+}
+
+// waitingIn yields a fork's events that have not been admitted, newest first.
+func (ix *Index) waitingIn(f *fork) iter.Seq[*Edge] {
+	return func(yield func(*Edge) bool) {
+		if f == nil {
+			return
+		}
+		line := Timeline{ix, &f.timeline}
+		for i, left := line.Len()-1, f.waiting; i >= 0 && left > 0; i-- {
+			if e := line.At(i); e.Seq > ix.progress.Admitted {
+				if left--; !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// refork builds an owner's fork again, on a judged timeline that has lost events.
+func (ix *Index) refork(owner Owner) {
+	var waiting []Edge
+	for e := range ix.waitingIn(ix.forks.find(owner)) {
+		waiting = append(waiting, *e)
+	}
+	if len(waiting) == 0 {
+		return
+	}
+	slices.SortFunc(waiting, func(a, b Edge) int { return cmp.Compare(a.Seq, b.Seq) })
+	ix.forks.set(owner, nil)
+	f := ix.fork(owner)
+	for _, e := range waiting {
+		ix.addTo(f, owner, e)
+	}
+}
+
+// Waiting counts the events that have been added and not admitted.
+func (ix *Index) Waiting() int { return ix.forks.waiting }
+
+// WaitingBetween yields two nodes' events, either way, that have been added and not admitted.
+func (ix *Index) WaitingBetween(p Pair) iter.Seq[*Edge] {
+	return ix.waitingIn(ix.forks.pairs[pairOwner(p)])
+}
+
+// WaitingPairs yields, in no order and one way round, each pair that has such events.
+func (ix *Index) WaitingPairs(yield func(Pair) bool) {
+	for owner := range ix.forks.pairs {
+		if !yield(Pair{owner.A, owner.B}) {
+			return
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package graph
+
+import "math"
+
+// Alpha returns the time bias of draws, a second.
+func (ix *Index) Alpha() float64 { return ix.alpha * 1e9 }
+
+// SetAlpha sets the time bias of draws, a second. It reads the history of every node
+// that is in memory. Others are weighed again when they are next read.
+func (ix *Index) SetAlpha(perSecond float64) {
+	if ix.alpha == perSecond/1e9 {
+		return
+	}
+	ix.alpha = perSecond / 1e9
+	ix.nodes.EachInMemory(func(v int, line *timeline) { ix.reweigh(nodeOwner(NodeID(v)), line) })
+	for v, f := range ix.forks.nodes {
+		if f != nil {
+			ix.reweigh(nodeOwner(NodeID(v)), &f.timeline)
+		}
+	}
+}
+
+func (ix *Index) reweigh(owner Owner, line *timeline) {
+	ix.weigh(owner, line.tail, 0)
+	for i, l := range line.links {
+		edges := ix.edgesOf(l.chunk)
+		ix.weigh(owner, edges, 0)
+		l.last.mass = edges[len(edges)-1].mass
+		line.links[i].total = ix.totalAt(line.links, i)
+	}
+}
+
+// totalAt derives a link's total from the one before it.
+func (ix *Index) totalAt(links []link, i int) float64 {
+	own := float64(links[i].last.mass)
+	if i == 0 {
+		return own
+	}
+	return logAdd(own, links[i-1].total-ix.fade(links[i].last.Time-links[i-1].last.Time))
+}
+
+// weigh derives the masses of a chunk's edges from the given one on.
+func (ix *Index) weigh(owner Owner, edges []Edge, from int) {
+	if !owner.walked() {
+		return
+	}
+	for i := from; i < len(edges); i++ {
+		edges[i].mass = 0
+		if i > 0 {
+			edges[i].mass = float32(logAdd(0, float64(edges[i-1].mass)-ix.fade(edges[i].Time-edges[i-1].Time)))
+		}
+	}
+}
+
+// fade is how much the log of a weight falls over a gap.
+func (ix *Index) fade(gap Time) float64 { return ix.alpha * float64(gap) }
+
+// logAdd returns log(eᵃ + eᵇ).
+func logAdd(a, b float64) float64 {
+	if a < b {
+		a, b = b, a
+	}
+	if b-a < -40 {
+		return a
+	}
+	return a + math.Log(1+math.Exp(b-a))
+}

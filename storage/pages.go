@@ -1,0 +1,198 @@
+package storage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"corvid/internal/paging"
+)
+
+// pages is the database of the index. Each checkpoint writes its pages under a
+// version of their own, which reads move on to only once the checkpoint is whole.
+type pages struct {
+	path    string
+	db      *badger.DB
+	version atomic.Uint64
+	// writing is held by a checkpoint or a flush.
+	writing sync.Mutex
+	// damage is why the database could not be opened, if it could not.
+	damage error
+}
+
+// A page is cut into parts, the last of which is short, to keep it out of the value log.
+const pagePartSize = 512 << 10
+
+func pageKey(key paging.Key, part int) []byte {
+	bytes := binary.BigEndian.AppendUint64(append(make([]byte, 0, 24), key.Kind), key.Number)
+	if key.Sub == 0 && part == 0 {
+		return bytes
+	}
+	return binary.AppendUvarint(binary.AppendUvarint(bytes, key.Sub), uint64(part))
+}
+
+func (p *pages) open() (err error) {
+	// Pages are rewritten in place and read one at a time, so few levels and small blocks suit them.
+	settings := logSettings(p.path, Options{}).WithBlockSize(2 << 10).WithBaseLevelSize(128 << 20).WithBaseTableSize(8 << 20).WithNumLevelZeroTables(4)
+	p.db, err = openBadger(badger.OpenManaged, settings)
+	return err
+}
+
+func (p *pages) close() (err error) {
+	if p.db != nil {
+		err, p.db = p.db.Close(), nil
+	}
+	return err
+}
+
+// openPages does not fail on a damaged index, which the first read reports.
+func (s *Store) openPages() error {
+	if s.options.Scratch {
+		return nil
+	}
+	var c Checkpoint
+	if _, s.pages.damage = s.getJSON([]byte{keyCheckpoint}, &c); s.pages.damage == nil {
+		s.pages.damage = s.pages.open()
+	}
+	if s.pages.damage != nil {
+		return nil //nolint:nilerr // as said above
+	}
+	if newest := s.pages.db.MaxVersion(); newest > c.Index.Version {
+		if s.pages.damage = s.pages.undo(c.Index.Version, newest+1); s.pages.damage != nil {
+			return nil //nolint:nilerr // as said above
+		}
+		c.Index.Version = newest + 1
+		if err := s.putJSON([]byte{keyCheckpoint}, c); err != nil {
+			return err
+		}
+	}
+	s.pages.moveTo(c.Index.Version)
+	return nil
+}
+
+func (p *pages) moveTo(version uint64) {
+	p.version.Store(version)
+	p.db.SetDiscardTs(version)
+}
+
+// undo covers what an interrupted checkpoint wrote with what was there before.
+func (p *pages) undo(whole, next uint64) error {
+	all, before, batch := p.db.NewTransactionAt(math.MaxUint64, false), p.db.NewTransactionAt(whole, false), p.db.NewWriteBatchAt(next)
+	defer all.Discard()
+	defer before.Discard()
+	defer batch.Cancel()
+	it := all.NewIterator(badger.IteratorOptions{AllVersions: true, SinceTs: whole})
+	defer it.Close()
+	var key []byte
+	for it.Rewind(); it.Valid(); it.Next() {
+		if bytes.Equal(key, it.Item().Key()) {
+			continue
+		}
+		key = it.Item().KeyCopy(nil)
+		item, err := before.Get(key)
+		if err == nil {
+			err = item.Value(func(sealed []byte) error { return batch.Set(key, slices.Clone(sealed)) })
+		} else if errors.Is(err, badger.ErrKeyNotFound) {
+			err = batch.Delete(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return batch.Flush()
+}
+
+// ReadPage calls use with a page of the latest checkpoint. Any failure counts as damage.
+func (s *Store) ReadPage(key paging.Key, use func(data []byte) error) error {
+	err := s.pages.damage
+	if err == nil {
+		err = s.pages.read(key, use)
+	}
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		return damaged("%v", err)
+	}
+	return err
+}
+
+func (p *pages) read(key paging.Key, use func(data []byte) error) error {
+	txn := p.db.NewTransactionAt(p.version.Load(), false)
+	defer txn.Discard()
+	var whole []byte
+	for part, more := 0, true; more; part++ {
+		item, err := txn.Get(pageKey(key, part))
+		if err != nil {
+			return err
+		}
+		err = item.Value(func(sealed []byte) error {
+			data, err := Unseal(item.Key(), sealed)
+			if more = len(data) == pagePartSize; more || part > 0 {
+				whole = append(whole, data...)
+				data = whole
+			}
+			if err != nil || more {
+				return err
+			}
+			return use(data)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pages) write(version uint64, pages []paging.Page) error {
+	batch := p.db.NewWriteBatchAt(version)
+	defer batch.Cancel()
+	for _, page := range pages {
+		if err := writePage(batch, page); err != nil {
+			return err
+		}
+	}
+	return batch.Flush()
+}
+
+func writePage(batch *badger.WriteBatch, page paging.Page) error {
+	if len(page.Data) == 0 {
+		return batch.Delete(pageKey(page.Key, 0))
+	}
+	part, rest := 0, page.Data
+	for ; len(rest) >= pagePartSize; part, rest = part+1, rest[pagePartSize:] {
+		if err := set(batch, pageKey(page.Key, part), rest[:pagePartSize:pagePartSize]); err != nil {
+			return err
+		}
+	}
+	return set(batch, pageKey(page.Key, part), rest)
+}
+
+// DropIndex deletes the index, and notes in the checkpoint that there is none. No page may be being read.
+func (s *Store) DropIndex(c *Checkpoint) error {
+	c.Index = IndexPoint{}
+	if err := s.putJSON([]byte{keyCheckpoint}, c); err != nil || s.options.Scratch {
+		return err
+	}
+	// A damaged database may fail to close, and is going anyway.
+	_ = s.pages.close()
+	if err := os.RemoveAll(s.pages.path); err != nil {
+		return err
+	}
+	s.pages.damage = s.pages.open()
+	s.pages.version.Store(0)
+	return s.pages.damage
+}
+
+// DiscardIndex deletes the index of a directory that is not in use.
+func (s *Store) DiscardIndex() error {
+	c, _, err := s.Checkpoint()
+	if err != nil {
+		return s.DropCheckpoint(&c)
+	}
+	return s.DropIndex(&c)
+}

@@ -1,0 +1,207 @@
+package storage
+
+import (
+	"corvid/internal/codec"
+	"corvid/storage/graph"
+)
+
+// A record's first byte is its kind. An event's has the top bit set instead, and flags for its optional parts.
+const (
+	newTopic = 1 << iota
+	hasID
+	hasType
+	hasWeight
+	hasFeatures
+	// nextOffset is set if the event follows the last in its partition.
+	nextOffset
+	isEvent = 0x80
+)
+
+// largestBlock is above what an append or an expiry makes. It bounds what a run of Gone records may ask for.
+const largestBlock = 4 * MaxBatch
+
+// blockCoder holds what a block's records are written relative to.
+type blockCoder struct {
+	recent   codec.Recent
+	previous *Record
+}
+
+func (b *Block) encode() []byte {
+	e, c := make(codec.Encoder, 0, 10*len(b.Records)), blockCoder{previous: &Record{}}
+	e.Count(len(b.Records))
+	for i := 0; i < len(b.Records); i++ {
+		r, start := &b.Records[i], len(e)
+		e.Byte(byte(r.Kind))
+		switch r.Kind {
+		case Event:
+			flags := c.encodeEvent(&e, r)
+			e[start] = isEvent | flags
+		case Description:
+			encodeDescription(&e, r.Description)
+		case Feedback, Deletion, Relic, Expiry:
+			graph.EncodePair(&e, &c.recent, r.Pair)
+			e.Gap(int64(r.Time - c.previous.Time))
+			e.Byte(byte(r.Verdict))
+			e.Uint(uint64(r.Target))
+		case Assignment:
+			encodeShare(&e, r.Share)
+		case Adoption:
+			e = appendDecisions(e, r.Decisions)
+		case Gone:
+			first := i
+			for i+1 < len(b.Records) && b.Records[i+1].Kind == Gone {
+				i++
+			}
+			e.Count(i - first)
+		}
+	}
+	return e
+}
+
+func decodeBlock(d *codec.Decoder, last graph.Seq) *Block {
+	b, c := &Block{Records: make([]Record, d.UpTo(largestBlock))}, blockCoder{previous: &Record{}}
+	moreGone := 0
+	for i := range b.Records {
+		r := &b.Records[i]
+		if r.Seq = last - graph.Seq(len(b.Records)-1-i); moreGone > 0 {
+			r.Kind, moreGone = Gone, moreGone-1
+			continue
+		}
+		first := d.Byte()
+		if first&isEvent != 0 {
+			c.decodeEvent(d, r, first)
+			continue
+		}
+		switch r.Kind = RecordKind(first); r.Kind {
+		case Description:
+			r.Description = decodeDescription(d)
+		case Feedback, Deletion, Relic, Expiry:
+			r.Pair, r.Time, r.Verdict, r.Target = graph.DecodePair(d, &c.recent), c.previous.Time+graph.Time(d.Gap()), graph.Verdict(d.Byte()), graph.Seq(d.Uint())
+		case Assignment:
+			r.Share = decodeShare(d)
+		case Adoption:
+			r.Decisions = decodeDecisions(d)
+		case Gone:
+			moreGone = d.UpTo(len(b.Records) - 1 - i)
+		case Quiet:
+		default:
+			d.Fail()
+		}
+	}
+	return b
+}
+
+func (c *blockCoder) encodeEvent(e *codec.Encoder, r *Record) (flags byte) {
+	graph.EncodePair(e, &c.recent, r.Pair)
+	e.Gap(int64(r.Time - c.previous.Time))
+	if r.Topic != c.previous.Topic {
+		flags |= newTopic
+		e.Text(r.Topic)
+	}
+	if r.Partition == c.previous.Partition && r.Offset == c.previous.Offset+1 && r.Topic != "" {
+		flags |= nextOffset
+	} else if r.Topic != "" {
+		e.Count(r.Partition)
+		e.Int(r.Offset - c.previous.Offset)
+	}
+	c.previous = r
+	return flags | encodeDetails(e, &r.Details)
+}
+
+func (c *blockCoder) decodeEvent(d *codec.Decoder, r *Record, flags byte) {
+	r.Pair, r.Time, r.Topic = graph.DecodePair(d, &c.recent), c.previous.Time+graph.Time(d.Gap()), c.previous.Topic
+	if flags&newTopic != 0 {
+		r.Topic = d.Text()
+	}
+	if r.Topic != "" && flags&nextOffset != 0 {
+		r.Partition, r.Offset = c.previous.Partition, c.previous.Offset+1
+	} else if r.Topic != "" {
+		r.Partition, r.Offset = int(d.Uint()), c.previous.Offset+d.Int()
+	}
+	c.previous = r
+	decodeDetails(d, &r.Details, flags)
+}
+
+func encodeDetails(e *codec.Encoder, d *graph.Details) (flags byte) {
+	if d.ID != "" {
+		flags |= hasID
+		e.Text(d.ID)
+	}
+	if d.Type != "" {
+		flags |= hasType
+		e.Text(d.Type)
+	}
+	if d.Weight != nil {
+		flags |= hasWeight
+		e.Float64(*d.Weight)
+	}
+	if len(d.Features) > 0 {
+		flags |= hasFeatures
+		e.Count(len(d.Features))
+		for _, x := range d.Features {
+			e.Float32(x)
+		}
+	}
+	return flags
+}
+
+func decodeDetails(d *codec.Decoder, details *graph.Details, flags byte) {
+	if flags&hasID != 0 {
+		details.ID = d.Text()
+	}
+	if flags&hasType != 0 {
+		details.Type = d.Text()
+	}
+	if flags&hasWeight != 0 {
+		details.Weight = new(d.Float64())
+	}
+	if flags&hasFeatures != 0 {
+		details.Features = make([]float32, d.Count())
+		for i := range details.Features {
+			details.Features[i] = d.Float32()
+		}
+	}
+}
+
+func encodeDescription(e *codec.Encoder, d *graph.Description) {
+	e.Text(d.Node)
+	if e.Text(d.Label); e.Flag(d.Features != nil) {
+		e.Count(len(d.Features))
+		for _, cell := range d.Features {
+			e.Uint(uint64(cell.Index))
+			e.Float32(cell.Value)
+		}
+	}
+}
+
+func decodeDescription(d *codec.Decoder) *graph.Description {
+	description := &graph.Description{Node: d.Text(), Label: d.Text()}
+	if d.Flag() {
+		description.Features = make([]graph.Feature, d.Count())
+		for i := range description.Features {
+			description.Features[i] = graph.Feature{Index: uint32(d.Uint()), Value: d.Float32()}
+		}
+	}
+	return description
+}
+
+func encodeShare(e *codec.Encoder, share *graph.Share) {
+	if e.Flag(share != nil) {
+		e.Count(share.Generation)
+		e.Count(len(share.Mine))
+		for _, mine := range share.Mine {
+			e.Flag(mine)
+		}
+	}
+}
+
+func decodeShare(d *codec.Decoder) *graph.Share {
+	if !d.Flag() {
+		return nil
+	}
+	share := &graph.Share{Generation: int(d.Uint()), Mine: make([]bool, d.Count())}
+	for i := range share.Mine {
+		share.Mine[i] = d.Flag()
+	}
+	return share
+}
