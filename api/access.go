@@ -13,7 +13,7 @@ import (
 
 // Access says who may use the API.
 type Access struct {
-	// Token, if set, must come with every request but the probes.
+	// Token, if set, must come with every request but the probes and the console's own files.
 	Token string
 	// ReadToken, beside Token, allows queries only.
 	ReadToken string
@@ -32,8 +32,10 @@ func (a Access) guard(next http.Handler) http.Handler {
 			writeProblem(w, http.StatusForbidden, "a page on another site may not write to Corvid")
 		case a.Token == "" && !a.knows(host):
 			writeProblem(w, http.StatusForbidden, fmt.Sprintf("this server has no token, so it does not answer to the name %q; start it with --token or --allow-host", host))
+		case isConsole(r):
+			next.ServeHTTP(w, r)
 		case a.ReadToken != "" && presents(r, a.ReadToken) && !onlyReads(r):
-			writeProblem(w, http.StatusForbidden, "this token is read-only; writes, explanations, erasure and backups need the other")
+			writeProblem(w, http.StatusForbidden, "this token is read-only; writes, explanations, rejected records, erasure and backups need the other")
 		case a.Token != "" && !presents(r, a.Token) && (a.ReadToken == "" || !presents(r, a.ReadToken)):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeProblem(w, http.StatusUnauthorized, "the token is missing or wrong; send the header Authorization: Bearer TOKEN")
@@ -46,7 +48,7 @@ func (a Access) guard(next http.Handler) http.Handler {
 // onlyReads allows explain only as false, so that no other spelling of true can slip past.
 func onlyReads(r *http.Request) bool {
 	explains := r.URL.Query().Has("explain") && !slices.Equal(r.URL.Query()["explain"], []string{"false"})
-	return r.URL.Path == "/v1/scores" || r.Method == http.MethodGet && r.URL.Path != "/v1/backup" && !explains
+	return r.URL.Path == "/v1/scores" || r.Method == http.MethodGet && r.URL.Path != "/v1/backup" && r.URL.Path != rejectedPath && !explains
 }
 
 // knows refuses public domain names: any site can point its own at a user's

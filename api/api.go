@@ -1,4 +1,4 @@
-// Package api is Corvid's HTTP interface. Errors are RFC 9457 problems, and the
+// Package api is Corvid's HTTP interface and its web console. Errors are RFC 9457 problems, and the
 // OpenAPI document is generated from the routes.
 package api
 
@@ -38,7 +38,9 @@ func New(service *stream.Service, access Access, version string) http.Handler {
 	r.addPredictions()
 	r.addGraph()
 	r.addNodes()
+	r.addBrowsing()
 	r.addProbes()
+	addConsole(mux)
 	mux.Handle("GET /metrics", metricsHandler(service))
 	return access.guard(shedLoad(whenReady(service, withProblems(mux))))
 }

@@ -270,7 +270,7 @@ func TestAReadOnlyTokenCanOnlyQuery(t *testing.T) {
 	s := start(t, Access{Token: "write", ReadToken: "read"})
 	for request, want := range map[string]int{
 		"GET /v1/predictions?node=a": 200, "GET /v1/predictions?node=a&explain=false": 200, "POST /v1/scores": 200, "GET /metrics": 200,
-		"GET /v1/predictions?node=a&explain=1": 403, "POST /v1/events": 403, "POST /v1/feedback": 403, "DELETE /v1/nodes?node=a": 403, "GET /v1/backup": 403,
+		"GET /v1/predictions?node=a&explain=1": 403, "POST /v1/events": 403, "POST /v1/feedback": 403, "DELETE /v1/nodes?node=a": 403, "GET /v1/backup": 403, "GET /v1/rejected": 403,
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		require.Equal(t, want, s.do(method, target, `{"pairs":[]}`, "Authorization", "Bearer read").status, request)

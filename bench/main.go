@@ -8,6 +8,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -47,11 +48,24 @@ var tables = map[string]table{
 	"communities": {"structure", communityAblation},
 	"feedback":    {"structure", structureFeedback},
 	"scale":       {"structure", structureAtScale},
+
+	"performance": {"performance", performance},
+	"capacity":    {"performance", capacity},
 }
+
+var (
+	only    = flag.String("only", "", "measure just these parts of performance or capacity, separated by commas, and write no page")
+	runs    = flag.Int("runs", 3, "how many runs each figure of performance is the median of")
+	python  = flag.String("python", "python3", "an interpreter with the packages in bench/requirements.txt")
+	longest = flag.Int("events", 50_000_000, "the length of the longer stream of capacity")
+)
+
+func wanted(part string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), part) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:])
+	flag.Parse()
+	err := run(ctx, flag.Args())
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -64,12 +78,15 @@ func run(ctx context.Context, names []string) error {
 		return fmt.Errorf("name one or more of %s", strings.Join(slices.Sorted(maps.Keys(tables)), ", "))
 	}
 	if os.Getenv("CORVID_DATA") == "" {
-		return errors.New("set CORVID_DATA to the folder of data sets; docs/accuracy.md shows its layout")
+		return errors.New("set CORVID_DATA to the folder of data sets; docs/contributing.md shows its layout")
 	}
 	for _, name := range names {
 		var s sheet
 		if err := tables[name].measure(ctx, &s); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
+		}
+		if *only != "" {
+			continue
 		}
 		if err := s.publish(filepath.Join("docs", tables[name].page+".md"), name); err != nil {
 			return err

@@ -21,9 +21,9 @@ func structureAtScale(ctx context.Context, s *sheet) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "corvid")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/corvid").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
+	binary, err := build(ctx, dir)
+	if err != nil {
+		return err
 	}
 	const nodes, edges = 22_470, 171_002
 	if err := generateGraph(dir, 10*nodes, 10*edges); err != nil {

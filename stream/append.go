@@ -124,8 +124,7 @@ func (e *Engine) commit(d *draft) error {
 	for _, node := range d.Nodes {
 		e.index.Names.Add(node)
 	}
-	// A replay asks only the judged view.
-	if !e.config.Scratch {
+	if !e.logOnly {
 		e.indexRecords(d.Records)
 	}
 	return e.errLocked()

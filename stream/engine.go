@@ -41,8 +41,10 @@ type Config struct {
 type Engine struct {
 	config Config
 	store  *storage.Store
+	// logOnly is set where nothing will ask the live view, so that appends need not fill it.
+	logOnly bool
 
-	// clearing keeps expired records and decisions from going while they are read. It is taken before appending.
+	// clearing keeps expiry and erasure from taking stored records away while they are read. It is taken before appending.
 	clearing sync.RWMutex
 	shrunkAt graph.Seq
 	// appending orders writers of the log. It is taken before mu.
@@ -85,7 +87,7 @@ func Open(config Config) (*Engine, error) {
 		return nil, err
 	}
 	config.Undirected = store.Identity.Undirected
-	e := &Engine{config: config, store: store}
+	e := &Engine{config: config, store: store, logOnly: config.Scratch}
 	if err := e.recover(file); err != nil {
 		return nil, errors.Join(err, e.finishCheckpoint(), store.Close())
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -253,19 +254,19 @@ func (p *publisher) prepare(ctx context.Context, o *outlet) error {
 	return nil
 }
 
-func (p *publisher) lag() (lag int64) {
-	at := p.engine.position()
+func (p *publisher) lags() map[string]int64 {
+	at, lags := p.engine.position(), map[string]int64{}
 	for _, o := range p.outlets {
-		covered := o.sent.Load()
+		covered, lag := o.sent.Load(), int64(0)
 		if b := o.unsent.Load(); b != nil {
-			covered, lag = b.through, lag+int64(b.records)
+			covered, lag = b.through, int64(b.records)
 		}
 		if o.owed.Load() != nil || o.sweep != nil && o.swept.Load() != p.tenure.Load() {
 			lag++
 		}
-		lag += max(0, int64(o.end(at))-int64(covered))
+		lags[o.Name[strings.LastIndex(o.Name, ".")+1:]] = lag + max(0, int64(o.end(at))-int64(covered))
 	}
-	return lag
+	return lags
 }
 
 // hasSent reports whether the topics that need every decision have had the first so many.

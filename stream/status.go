@@ -61,9 +61,10 @@ type ModelStatus struct {
 
 // KafkaStatus describes the connection to Kafka.
 type KafkaStatus struct {
-	Topics   []string `json:"topics"`
-	Ready    bool     `json:"ready" doc:"Every partition has answered, so the input lag is known, and in a group the instance has its share"`
-	Problems []string `json:"problems,omitempty" doc:"What keeps input or output waiting"`
+	Topics      []string         `json:"topics"`
+	Ready       bool             `json:"ready" doc:"Every partition has answered, so the input lag is known, and in a group the instance has its share"`
+	Unpublished map[string]int64 `json:"unpublished" doc:"The publishing lag, by the end of each topic's name"`
+	Problems    []string         `json:"problems,omitempty" doc:"What keeps input or output waiting"`
 }
 
 // Status returns the engine's own part of a status.
@@ -114,8 +115,11 @@ func (s *Service) Status() Status {
 	}
 	status := s.Engine.Status()
 	if status.Alarms = s.alarms(); s.publisher != nil {
-		status.Lag.Input, status.Lag.Publish = input.Lag, s.publisher.lag()
-		status.Kafka = &KafkaStatus{Topics: s.wiring.Topics, Ready: input.Ready, Problems: s.problems()}
+		status.Kafka = &KafkaStatus{Topics: s.wiring.Topics, Ready: input.Ready, Unpublished: s.publisher.lags(), Problems: s.problems()}
+		status.Lag.Input = input.Lag
+		for _, lag := range status.Kafka.Unpublished {
+			status.Lag.Publish += lag
+		}
 	}
 	if s.group != nil {
 		status.Group = &GroupStatus{Name: s.wiring.Group, Partitions: []int{}, Whole: s.group.checkWhole() == nil}

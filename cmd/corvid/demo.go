@@ -61,7 +61,7 @@ func (c *demoCommand) Run(in *invocation) error {
 			return err
 		}
 		if c.Stay == nil && isTerminal(in.stdout) || c.Stay != nil && *c.Stay {
-			fmt.Fprintf(d.out, "\nStill serving; Ctrl-C stops it and deletes its data. Try:\n  curl '%s/v1/predictions?node=ID&explain=true'\n  curl %s/v1/status\n", s.url, s.url)
+			fmt.Fprintf(d.out, "\nStill serving; Ctrl-C stops it and deletes its data. Open the console at %s, or try:\n  curl '%s/v1/predictions?node=ID&explain=true'\n", s.url, s.url)
 			<-ctx.Done()
 		}
 		return nil

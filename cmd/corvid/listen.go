@@ -20,7 +20,7 @@ import (
 type listenFlags struct {
 	Listen    string   `group:"HTTP" default:"127.0.0.1:7420" placeholder:"ADDR" help:"The API's address (default: ${default})."`
 	Token     string   `group:"HTTP" help:"Require this bearer token on all routes but the probes."`
-	ReadToken string   `group:"HTTP" help:"A second token, for queries only: no writes, explanations, erasure or backups."`
+	ReadToken string   `group:"HTTP" help:"A second token, for queries only: no writes, explanations, rejected records, erasure or backups."`
 	TLSCert   string   `group:"HTTP" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate."`
 	TLSKey    string   `group:"HTTP" placeholder:"FILE" help:"Its PEM key."`
 	NoToken   bool     `group:"HTTP" help:"Listen beyond loopback without a token."`

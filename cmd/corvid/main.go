@@ -23,6 +23,7 @@ type commands struct {
 	Demo        demoCommand        `cmd:"" help:"Stream a generated network, or a file, through an embedded broker and show the results."`
 	Serve       serveCommand       `cmd:"" help:"Run the service."`
 	Send        sendCommand        `cmd:"" help:"Feed a file of events to a server or a topic."`
+	Load        loadCommand        `cmd:"" help:"Store a file of events in a data directory, ready for serve."`
 	Inspect     inspectCommand     `cmd:"" help:"Show how a file or a topic would be read, and store nothing."`
 	Train       trainCommand       `cmd:"" help:"Learn a link model from a file."`
 	Score       scoreCommand       `cmd:"" help:"Score pairs, each from the events before its time."`

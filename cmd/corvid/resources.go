@@ -19,7 +19,7 @@ type resourceFlags struct {
 	Retention span     `group:"Resources" placeholder:"TIME" help:"Expire events that are this much older than the newest, such as 90d (default: keep everything)."`
 }
 
-const leastMemory = 512 << 20
+const leastMemory, defaultMinFree = 512 << 20, 512 << 20
 
 // limitMemory returns the budget, and holds the garbage collector to it.
 func (f *resourceFlags) limitMemory() (int64, error) {

@@ -5,10 +5,11 @@
 package synthetic
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"corvid/storage/graph"
 )
@@ -19,6 +20,10 @@ type Network struct {
 	// Noise is the share of events that are planted noise.
 	Noise float64
 	Seed  uint64
+	// Active, if it is set, is how many of the people take part at a time. They join and leave at an even pace.
+	Active int
+	// Gap is about the mean time between events, in seconds. 0 means 30.
+	Gap float64
 }
 
 // Event is a generated event, with the truth about it.
@@ -37,7 +42,7 @@ var firstNames = [...]string{"ada", "bo", "cy", "di", "eli", "fay", "gus", "hal"
 
 // Name returns a person's id: a first name, and the number of their circle.
 func Name(person int) string {
-	return fmt.Sprintf("%s%d", firstNames[person%circleSize], person/circleSize)
+	return firstNames[person%circleSize] + strconv.Itoa(person/circleSize)
 }
 
 type generator struct {
@@ -46,15 +51,21 @@ type generator struct {
 	contacts [][]int
 	// recent holds the latest real messages, as sender and recipient.
 	recent [][2]int
+	// left counts the people who have left.
+	left int
 }
 
 // Generate returns the events in order of time. One network gives one stream.
-func (n Network) Generate() []Event {
+func (n Network) Generate() []Event { return slices.AppendSeq(make([]Event, 0, n.Events), n.All) }
+
+// All yields what Generate returns, without holding it.
+func (n Network) All(yield func(Event) bool) {
+	n.Active, n.Gap = cmp.Or(n.Active, n.People), cmp.Or(n.Gap, 30)
 	g := &generator{Network: n, rng: rand.New(rand.NewPCG(n.Seed, 3)), contacts: make([][]int, n.People)}
-	events := make([]Event, 0, n.Events)
-	for now := start; len(events) < n.Events; {
-		now += graph.Time(1+int(g.rng.ExpFloat64()*30)) * 1e9
-		src, dst, planted := g.rng.IntN(n.People), g.rng.IntN(n.People), g.rng.Float64() < n.Noise
+	for now, made := start, 0; made < n.Events; {
+		now += graph.Time(1+int(g.rng.ExpFloat64()*n.Gap)) * 1e9
+		g.left = made * (n.People - n.Active) / n.Events
+		src, dst, planted := g.rng.IntN(g.left+n.Active), g.rng.IntN(g.left+n.Active), g.rng.Float64() < n.Noise
 		if !planted {
 			src, dst = g.message()
 		}
@@ -64,14 +75,16 @@ func (n Network) Generate() []Event {
 		if !planted {
 			g.record(src, dst)
 		}
-		events = append(events, Event{graph.Event{Src: graph.Node{Name: Name(src)}, Dst: graph.Node{Name: Name(dst)}, Time: now}, planted})
+		if made++; !yield(Event{graph.Event{Src: graph.Node{Name: Name(src)}, Dst: graph.Node{Name: Name(dst)}, Time: now}, planted}) {
+			return
+		}
 	}
-	return events
 }
 
 func (g *generator) message() (src, dst int) {
 	// Some people write much more than others.
-	src = int(math.Pow(g.rng.Float64(), 1.5)*float64(g.People)) * 7919 % g.People
+	src = int(math.Pow(g.rng.Float64(), 1.5)*float64(g.Active)) * 7919 % g.Active
+	src = g.left + (src+g.Active-g.left%g.Active)%g.Active
 	if len(g.recent) > 0 {
 		last := g.recent[len(g.recent)-1-int(math.Pow(g.rng.Float64(), 2)*float64(len(g.recent)))]
 		switch choice := g.rng.Float64(); {

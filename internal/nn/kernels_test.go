@@ -148,19 +148,3 @@ func TestAdamFollowsItsDefinition(t *testing.T) {
 		checkCells(t, "Adam", append(p.Weights, guarded(rng, 0, 0)[:16]...)[:13], want, 1e-5)
 	})
 }
-
-func BenchmarkProduct(b *testing.B) {
-	defer UseAssembly(true)
-	for _, path := range []string{"assembly", "go"} {
-		b.Run(path, func(b *testing.B) {
-			UseAssembly(path == "assembly")
-			rng := rand.New(rand.NewPCG(1, 2))
-			x, w, y := randomMatrix(rng, 48, 64), randomMatrix(rng, 64, 32), randomMatrix(rng, 48, 32)
-			bias := make([]float32, 32)
-			for b.Loop() {
-				Affine(y, x, w, bias)
-			}
-			b.ReportMetric(2*48*64*32*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
-		})
-	}
-}

@@ -1,7 +1,7 @@
 // Package nn holds the float32 building blocks of Corvid's networks: matrix
 // products, activations, layers and an optimiser.
 //
-// Kernels run in AVX2+FMA assembly where the CPU has it, and in pure Go
+// Kernels run in AVX2+FMA or NEON assembly where the CPU has it, and in pure Go
 // elsewhere. On either path an output row depends on its own input row alone,
 // so an example gives the same bits alone or in a batch.
 //

@@ -92,7 +92,7 @@ func (l *Learner) Observe(view graph.View, e *graph.Edge) {
 	}
 	m := l.model
 	m.Events++
-	m.Tempo.observe(view, e, m.Events)
+	m.Tempo.Observe(view, e, m.Events)
 	if l.Seen < firstLesson {
 		return
 	}

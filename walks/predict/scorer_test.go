@@ -4,16 +4,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"runtime"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
 
-	"corvid/ingest"
 	"corvid/ingest/synthetic"
 	"corvid/internal/nn"
 	"corvid/storage/graph"
@@ -188,44 +183,4 @@ func TestEdgeTypesReachTheModel(t *testing.T) {
 		return replay(events, small("history"), false).trials(300).Find("repeat", "model").MRR
 	}
 	require.Greater(t, mrr(true), mrr(false)+0.15)
-}
-
-// BenchmarkPlainCAWN scores UCI's last events on all cores at M=32, m=2 and width 32, sampling included.
-func BenchmarkPlainCAWN(b *testing.B) {
-	file, err := os.Open(filepath.Join(os.Getenv("CORVID_DATA"), "uci", "edges.csv.gz"))
-	if err != nil {
-		b.Skip("set CORVID_DATA to the folder of data sets")
-	}
-	defer file.Close()
-	items, err := new(ingest.Parser).Events(file)
-	require.NoError(b, err)
-	events := make([]graph.Event, len(items))
-	for i := range items {
-		events[i] = items[i].Event
-	}
-	settings := DefaultSettings()
-	settings.Inputs = Inputs{UseWalks: true}
-	r := replay(events, NewModel(settings, 1), true)
-	for i := range events {
-		r.model.Tempo.observe(r.view, r.view.Stream().At(i), i+1)
-	}
-	r = replay(events, r.model, true)
-	for _, path := range []string{"assembly", "go"} {
-		b.Run(path, func(b *testing.B) {
-			defer nn.UseAssembly(true)
-			if wanted := path == "assembly"; nn.UseAssembly(wanted) != wanted {
-				b.Skip("this CPU has no assembly kernels")
-			}
-			var turn atomic.Int64
-			b.ReportAllocs()
-			b.RunParallel(func(pb *testing.PB) {
-				s, stream := r.scorer(), r.view.Stream()
-				for pb.Next() {
-					e := stream.At(stream.Len() - 1 - int(turn.Add(1))*7919%(stream.Len()*15/100))
-					runtime.KeepAlive(s.Logit(e.Pair(), e.Time))
-				}
-			})
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "pairs/s")
-		})
-	}
 }

@@ -41,8 +41,8 @@ func (g *Gaps) add(line graph.Timeline, t graph.Time) {
 
 func (g *Gaps) typical() float64 { return math.Exp(g.LogSum / g.Count) }
 
-// observe takes in the n-th event.
-func (p *Tempo) observe(view graph.View, e *graph.Edge, n int) {
+// Observe takes in the n-th event.
+func (p *Tempo) Observe(view graph.View, e *graph.Edge, n int) {
 	if n <= unitSettles || n%8 == 0 {
 		p.NodeGaps.add(view.Node(e.Src), e.Time)
 		p.NodeGaps.add(view.Node(e.Dst), e.Time)

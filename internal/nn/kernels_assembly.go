@@ -1,8 +1,15 @@
+//go:build amd64 || arm64
+
 package nn
 
-import "golang.org/x/sys/cpu"
+import (
+	"runtime"
 
-var hasAssembly = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+	"golang.org/x/sys/cpu"
+)
+
+// Every arm64 CPU has NEON.
+var hasAssembly = runtime.GOARCH == "arm64" || cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 const tileCols = 16
 

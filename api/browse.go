@@ -1,0 +1,68 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"corvid/storage/graph"
+	"corvid/stream"
+)
+
+type casesQuery struct {
+	Verdict string `query:"verdict" default:"drop" enum:"hold,drop"`
+	Cursor  uint64 `query:"cursor" doc:"The next of the last page"`
+	Limit   int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
+type rejectsQuery struct {
+	Cursor uint64 `query:"cursor" doc:"The next of the last page"`
+	Limit  int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
+type searchQuery struct {
+	Text  string `query:"text" maxLength:"512" doc:"A part of an id, in any letter case; by default, the nodes that acted last"`
+	Limit int    `query:"limit" default:"20" minimum:"1" maximum:"100"`
+}
+
+type found struct {
+	Nodes []string `json:"nodes" nullable:"false"`
+}
+
+type neighbourhoodQuery struct {
+	Node  string `query:"node" required:"true" example:"ann"`
+	At    string `query:"at" doc:"Use only events before this date or epoch number; by default, all"`
+	Limit int    `query:"limit" default:"24" minimum:"1" maximum:"100" doc:"The most partners"`
+}
+
+const rejectedPath = "/v1/rejected"
+
+func (r routes) addBrowsing() {
+	huma.Register(r.api, operation(http.MethodGet, "/v1/verdicts", "verdicts", "One page of the held or dropped events, with reasons"),
+		func(_ context.Context, in *casesQuery) (*answer[stream.Cases], error) {
+			return reply(r.service.Cases(graph.ParseVerdict(in.Verdict), in.Cursor, in.Limit))
+		})
+	huma.Register(r.api, operation(http.MethodGet, rejectedPath, "rejected", "One page of the records that could not be read, with causes"),
+		func(_ context.Context, in *rejectsQuery) (*answer[stream.Rejects], error) {
+			return reply(r.service.Rejects(in.Cursor, in.Limit))
+		})
+	huma.Register(r.api, operation(http.MethodGet, "/v1/search", "search", "Nodes by a part of their id"),
+		func(_ context.Context, in *searchQuery) (*answer[found], error) {
+			return reply(found{r.service.Search(in.Text, in.Limit)}, r.service.Err())
+		})
+	huma.Register(r.api, operation(http.MethodGet, "/v1/neighbourhood", "neighbourhood", "A node's latest partners, and the links among them"), r.neighbourhood)
+}
+
+func (r routes) neighbourhood(_ context.Context, in *neighbourhoodQuery) (*answer[stream.Neighbourhood], error) {
+	at, err := r.time("at", in.At)
+	if err != nil {
+		return nil, err
+	}
+	around, err := r.service.Neighbourhood(in.Node, at, in.Limit)
+	if errors.Is(err, stream.ErrNoSuchNode) {
+		return nil, noSuchNode(in.Node)
+	}
+	return reply(around, err)
+}

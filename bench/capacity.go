@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"corvid/api"
+	"corvid/ingest/synthetic"
+	"corvid/stream"
+)
+
+// capacity sends generated streams over HTTP to a server that has far less memory than their graphs would take.
+func capacity(ctx context.Context, s *sheet) error {
+	dir, err := os.MkdirTemp("", "corvid-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary, err := build(ctx, dir)
+	if err != nil {
+		return err
+	}
+	s.header("Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk", "Ready after a restart", "Cost up to a tenth of the way", "Cost at the end")
+	for _, load := range []struct {
+		name           string
+		events, active int
+	}{{"drifting", *longest, 50_000}, {"uniform", *longest / 10, 1_000_000}} {
+		if !wanted(load.name) {
+			continue
+		}
+		network := synthetic.Network{Events: load.events, People: max(load.active, load.events/50), Active: load.active, Noise: 0.02, Gap: 2, Seed: 1}
+		if err := measureCapacity(ctx, s, binary, filepath.Join(dir, load.name), network); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func measureCapacity(ctx context.Context, table *sheet, binary, dir string, network synthetic.Network) error {
+	defer os.RemoveAll(dir)
+	s, err := startServer(ctx, binary, dir, "--memory", "1GiB")
+	if err != nil {
+		return err
+	}
+	// reached holds when each twentieth of the stream had been judged.
+	reached := []time.Time{time.Now()}
+	var heap, memory float64
+	var nodes int
+	parts, running := errgroup.WithContext(ctx)
+	parts.Go(func() error { return sendAll(running, s, network) })
+	parts.Go(func() error {
+		return s.await(running, 500*time.Millisecond, func(status *stream.Status) bool {
+			var metrics bytes.Buffer
+			_ = s.Download(running, "/metrics", nil, &metrics) // a server that has gone fails the next status
+			process, _ := os.ReadFile(fmt.Sprint("/proc/", s.command.Process.Pid, "/status"))
+			heap, memory = max(heap, figure(metrics.Bytes(), "go_memstats_heap_inuse_bytes")), max(memory, 1024*figure(process, "RssAnon:"))
+			for judged := int(status.Events.Stored) - int(status.Lag.Verdicts); judged >= len(reached)*network.Events/20; {
+				fmt.Fprintf(os.Stderr, "%d events, %d nodes, %.0f s, heap %.0f MiB, %d pages read\n", judged, status.Graph.Nodes, time.Since(reached[0]).Seconds(), heap/(1<<20), status.Memory.Loads)
+				reached, nodes = append(reached, time.Now()), status.Graph.Nodes
+			}
+			return len(reached) > 20
+		})
+	})
+	if err := errors.Join(parts.Wait(), s.stop()); err != nil {
+		return err
+	}
+	disk, err := bytesUnder(dir)
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	if s, err = startServer(ctx, binary, dir, "--memory", "1GiB"); err != nil {
+		return err
+	}
+	cost := func(twentieth int) string {
+		return fmt.Sprintf("%.1f µs", reached[twentieth].Sub(reached[twentieth-1]).Seconds()*1e6*20/float64(network.Events))
+	}
+	table.row(rounded(float64(network.Active)), rounded(float64(network.Events)), rounded(float64(nodes)), fmt.Sprintf("%.0f MiB", heap/(1<<20)), fmt.Sprintf("%.0f MiB", memory/(1<<20)),
+		fmt.Sprintf("%.1f bytes an event", float64(disk)/float64(network.Events)), fmt.Sprintf("%.1f s", time.Since(start).Seconds()), cost(2), cost(20))
+	return s.stop()
+}
+
+// figure returns the number after a name at the start of a line, or 0.
+func figure(text []byte, name string) (x float64) {
+	if match := regexp.MustCompile(`(?m)^` + name + `\s+(\S+)`).FindSubmatch(text); match != nil {
+		x, _ = strconv.ParseFloat(string(match[1]), 64)
+	}
+	return x
+}
+
+// sendAll keeps the server busy. It watches the lag, since waiting out a Retry-After could leave the server idle.
+func sendAll(ctx context.Context, s *server, network synthetic.Network) error {
+	const batch = 4096
+	var body []byte
+	made := 0
+	for e := range network.All {
+		body = fmt.Appendf(body, `{"src":"%s","dst":"%s","time":%d}`+"\n", e.Src.Name, e.Dst.Name, int64(e.Time/1e9))
+		if made++; made%batch != 0 && made < network.Events {
+			continue
+		}
+		var err error
+		if made%(4*batch) == 0 {
+			err = s.await(ctx, 50*time.Millisecond, func(s *stream.Status) bool { return s.Lag.Verdicts < 8*batch })
+		}
+		if err = errors.Join(err, s.Post(ctx, "/v1/events", body, new(api.Stored))); err != nil {
+			return err
+		}
+		body = body[:0]
+	}
+	return nil
+}
+
+func bytesUnder(dir string) (total int64, err error) {
+	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			total += info.Size()
+		}
+		return err
+	})
+	return total, err
+}

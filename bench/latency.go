@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
+	"corvid/ingest"
+	"corvid/ingest/kafka"
+	"corvid/internal/broker/brokertest"
+	"corvid/stream"
+)
+
+// latencies brings a server through most of mathoverflow, and then sends each run its own part of the rest at half the top rate.
+func latencies(ctx context.Context, r *results) error {
+	items, err := readEvents("mathoverflow")
+	if err != nil {
+		return err
+	}
+	half := 5000.0
+	if *only == "" {
+		half = median(r.contest(wholeMathoverflow, "").own) / 2
+	}
+	return withTopic(ctx, func(t topic) error {
+		prefix, sent := brokertest.Name(), len(items)*2/5
+		if err := t.fill(ctx, items[:sent]); err != nil {
+			return err
+		}
+		return withServer(ctx, r, t.flags(prefix), func(s *server) error {
+			judged := func(s *stream.Status) bool { return int(s.Events.Stored) == sent && s.Lag.Verdicts == 0 }
+			for run, part := 0, (len(items)-sent) / *runs; run < *runs; run++ {
+				if err := s.await(ctx, 250*time.Millisecond, func(s *stream.Status) bool { return judged(s) && s.Kafka.Unpublished["verdicts"] == 0 }); err != nil {
+					return err
+				}
+				queries, verdicts, err := underLoad(ctx, s, t, prefix, items[:sent+part], sent, half)
+				if sent += part; err != nil {
+					return err
+				}
+				r.add("Top-10 over HTTP at half the top rate, p99", quantile(queries, 0.99), "ms")
+				r.add("Produce to first verdict at half the top rate, p99", quantile(verdicts, 0.99), "ms")
+			}
+			err := s.await(ctx, 250*time.Millisecond, func(s *stream.Status) bool { return judged(s) && s.Lag.Publish == 0 })
+			for run := 0; run < *runs && err == nil; run++ {
+				brief, cancel := context.WithTimeout(ctx, 4*time.Second)
+				var queries []float64
+				queries, err = askOften(brief, s, items, 0)
+				cancel()
+				r.add("Top-10 over HTTP when idle, p99", quantile(queries, 0.99), "ms")
+			}
+			return err
+		})
+	})
+}
+
+// askOften times queries until ctx ends. Nodes are drawn by their events, so hubs come up as often as they act.
+func askOften(ctx context.Context, s *server, items []ingest.Item, pause time.Duration) (milliseconds []float64, err error) {
+	for rng := rand.New(rand.NewPCG(uint64(len(items)), 1)); ctx.Err() == nil; kafka.Pause(ctx, pause) {
+		node, start := items[rng.IntN(len(items))].Event.Src.Name, time.Now()
+		if err := s.Get(context.WithoutCancel(ctx), "/v1/predictions", url.Values{"node": {node}}, new(stream.Answer)); err != nil {
+			return nil, err
+		}
+		milliseconds = append(milliseconds, time.Since(start).Seconds()*1e3)
+	}
+	return milliseconds, nil
+}
+
+// underLoad produces the items from one on, on a fixed schedule. A verdict's delay runs from when its event was due.
+func underLoad(ctx context.Context, s *server, t topic, prefix string, items []ingest.Item, from int, perSecond float64) (queries, verdicts []float64, err error) {
+	const tick = 10 * time.Millisecond
+	_, ends, err := t.Bounds(ctx, prefix+".verdicts")
+	if err != nil {
+		return nil, nil, err
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	parts, running := errgroup.WithContext(running)
+	batch, start := max(1, int(perSecond*tick.Seconds())), time.Now()
+	due := func(event int) time.Time { return start.Add(time.Duration((event-from)/batch) * tick) }
+	parts.Go(func() (err error) {
+		for next := from; next < len(items) && err == nil; {
+			kafka.Pause(running, time.Until(due(next)))
+			upTo := min(len(items), from+(1+int(time.Since(start)/tick))*batch)
+			err, next = t.fill(running, items[next:upTo]), upTo
+		}
+		return err
+	})
+	parts.Go(func() (err error) {
+		queries, err = askOften(running, s, items[:from], 2*tick)
+		return err
+	})
+	verdicts = make([]float64, len(items)-from)
+	var seen atomic.Int64
+	for partition, offset := range ends {
+		parts.Go(func() error {
+			for {
+				fetched, err := t.Fetch(running, prefix+".verdicts", partition, offset, time.Second)
+				if err != nil {
+					return err
+				}
+				now := time.Now()
+				for _, record := range fetched.Records {
+					id := gjson.GetBytes(record.Value, "event").Str
+					if event, _ := strconv.Atoi(id[strings.LastIndex(id, "/")+1:]); event >= from && verdicts[event-from] == 0 {
+						if verdicts[event-from] = now.Sub(due(event)).Seconds() * 1e3; seen.Add(1) == int64(len(verdicts)) {
+							stop()
+						}
+					}
+				}
+				offset = fetched.Next
+			}
+		})
+	}
+	if err = parts.Wait(); seen.Load() == int64(len(verdicts)) {
+		return queries, verdicts, nil
+	}
+	return nil, nil, errors.Join(err, errors.New("some events got no verdict"))
+}

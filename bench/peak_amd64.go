@@ -1,0 +1,7 @@
+package main
+
+// flopsInRound is twelve independent multiply-adds of eight cells.
+const flopsInRound = 12 * 8 * 2
+
+// fusedLoop does nothing but AVX2 multiply-adds on registers.
+func fusedLoop(rounds int)

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"image/color"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+)
+
+// contest is one figure, over several runs, beside a peer's from the same runs.
+type contest struct {
+	what, unit, peer string
+	own, theirs      []float64
+	// lower is set where less is better.
+	lower bool
+}
+
+// results collects contests in the order in which they are first entered.
+type results struct {
+	dir, binary string
+	contests    []*contest
+}
+
+func (r *results) contest(what, unit string) *contest {
+	at := slices.IndexFunc(r.contests, func(c *contest) bool { return c.what == what })
+	if at < 0 {
+		at, r.contests = len(r.contests), append(r.contests, &contest{what: what, unit: unit, lower: unit == "s" || unit == "ms"})
+	}
+	return r.contests[at]
+}
+
+func (r *results) add(what string, value float64, unit string) *contest {
+	c := r.contest(what, unit)
+	c.own = append(c.own, value)
+	fmt.Fprintf(os.Stderr, "%s: %s %s\n", what, rounded(value), unit)
+	return c
+}
+
+// against notes a peer's figure, which is 0 if it could not run.
+func (c *contest) against(peer string, value float64) {
+	if c.peer = peer; value > 0 {
+		c.theirs = append(c.theirs, value)
+		fmt.Fprintf(os.Stderr, "  %s: %s\n", peer, rounded(value))
+	}
+}
+
+func (c *contest) ratio() float64 {
+	if c.lower {
+		return median(c.theirs) / median(c.own)
+	}
+	return median(c.own) / median(c.theirs)
+}
+
+func median(values []float64) float64 { return quantile(values, 0.5) }
+
+func quantile(values []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1)+0.5)]
+}
+
+// rounded keeps three digits.
+func rounded(x float64) string {
+	var short float64
+	_, _ = fmt.Sscan(fmt.Sprintf("%.3g", x), &short)
+	return humanize.Commaf(short)
+}
+
+// performance runs Corvid and its peers by turns on the same data.
+func performance(ctx context.Context, s *sheet) (err error) {
+	r := &results{}
+	if r.dir, err = os.MkdirTemp("", "corvid-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(r.dir)
+	if r.binary, err = build(ctx, r.dir); err != nil {
+		return err
+	}
+	for _, part := range []struct {
+		name    string
+		measure func(context.Context, *results) error
+	}{{"walks", walkSpeed}, {"network", networkSpeed}, {"kernel", kernelSpeed}, {"file", fileSpeed}, {"darpa", darpaSpeed}, {"mathoverflow", mathoverflowSpeed}, {"latency", latencies}} {
+		if !wanted(part.name) {
+			continue
+		}
+		if err := part.measure(ctx, r); err != nil {
+			return fmt.Errorf("%s: %w", part.name, err)
+		}
+	}
+	s.header("What", "Corvid", "Range", "Peer", "Its figure", "Corvid's speed beside it")
+	for _, c := range r.contests {
+		theirs, ratio := "", ""
+		if len(c.theirs) > 0 {
+			theirs, ratio = rounded(median(c.theirs)), fmt.Sprintf("%.2f ×", c.ratio())
+		} else if c.peer != "" {
+			theirs = "could not run"
+		}
+		s.row(c.what, rounded(median(c.own))+" "+c.unit, rounded(slices.Min(c.own))+" to "+rounded(slices.Max(c.own)), c.peer, theirs, ratio)
+	}
+	if *only != "" {
+		return nil
+	}
+	return r.plot("docs/performance.svg")
+}
+
+func (r *results) plot(path string) error {
+	var ratios plotter.Values
+	var names []string
+	for _, c := range slices.Backward(r.contests) {
+		if len(c.theirs) > 0 && slices.Contains([]string{"tempest-rw", "PyTorch", "Raphtory"}, c.peer) {
+			ratios, names = append(ratios, c.ratio()), append(names, c.what+", beside "+c.peer)
+		}
+	}
+	bars, err := plotter.NewBarChart(ratios, 14)
+	if err != nil {
+		return err
+	}
+	level, err := plotter.NewLine(plotter.XYs{{X: 1, Y: -0.5}, {X: 1, Y: float64(len(ratios)) - 0.5}})
+	if err != nil {
+		return err
+	}
+	bars.Horizontal, bars.Color, bars.LineStyle.Width, level.Dashes = true, color.RGBA{R: 0x2f, G: 0x6f, B: 0xc4, A: 0xff}, 0, []vg.Length{3, 3}
+	p := plot.New()
+	p.X.Label.Text = "Times the peer's speed; the dashed line is level"
+	p.Add(bars, level)
+	p.NominalY(names...)
+	return p.Save(22*vg.Centimeter, 7*vg.Centimeter, path)
+}
+
+// askPeer runs a script under bench/ and returns its figures. A peer that cannot run gives none, and the table says so.
+func askPeer(ctx context.Context, args ...string) (figures map[string]float64) {
+	command := exec.CommandContext(ctx, *python, args...)
+	command.Stderr = os.Stderr
+	output, err := command.Output()
+	if lines := strings.Split(strings.TrimSpace(string(output)), "\n"); err == nil {
+		err = json.Unmarshal([]byte(lines[len(lines)-1]), &figures)
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s could not run: %v\n", args[0], err)
+	}
+	return figures
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"time"
+
+	"corvid/api"
+	"corvid/ingest/kafka"
+	"corvid/stream"
+)
+
+func build(ctx context.Context, dir string) (binary string, err error) {
+	binary = filepath.Join(dir, "corvid")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/corvid").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return binary, nil
+}
+
+// server is the real binary, with default settings but for those given.
+type server struct {
+	api.Client
+	command *exec.Cmd
+	ended   chan struct{}
+}
+
+var servingAt = regexp.MustCompile(`msg=serving url=(\S+)`)
+
+// startServer returns once it is ready.
+func startServer(ctx context.Context, binary, dir string, flags ...string) (*server, error) {
+	s := &server{command: exec.CommandContext(ctx, binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--data", dir}, flags...)...), ended: make(chan struct{})}
+	log, err := s.command.StderrPipe()
+	if err = errors.Join(err, s.command.Start()); err != nil {
+		return nil, err
+	}
+	url := make(chan string, 1)
+	go func() {
+		defer close(s.ended)
+		defer close(url)
+		for lines := bufio.NewScanner(log); lines.Scan(); {
+			if match := servingAt.FindStringSubmatch(lines.Text()); match != nil {
+				url <- match[1]
+			} else {
+				fmt.Fprintln(os.Stderr, " ", lines.Text())
+			}
+		}
+	}()
+	if s.URL = <-url; s.URL == "" {
+		return nil, errors.Join(errors.New("the server did not start"), s.command.Wait())
+	}
+	return s, nil
+}
+
+func (s *server) stop() error {
+	err := s.command.Process.Signal(syscall.SIGTERM)
+	<-s.ended
+	return errors.Join(err, s.command.Wait())
+}
+
+func (s *server) await(ctx context.Context, every time.Duration, reached func(*stream.Status) bool) error {
+	for ; ; kafka.Pause(ctx, every) {
+		var status stream.Status
+		if err := s.Get(ctx, "/v1/status", nil, &status); err != nil || reached(&status) {
+			return err
+		}
+	}
+}
+
+func withServer(ctx context.Context, r *results, flags []string, work func(*server) error) error {
+	dir := filepath.Join(r.dir, "graph")
+	defer os.RemoveAll(dir)
+	s, err := startServer(ctx, r.binary, dir, flags...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(s), s.stop())
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"corvid/ingest"
+	"corvid/ingest/kafka"
+	"corvid/internal/broker/brokertest"
+	"corvid/stream"
+)
+
+// topic is an input topic on a broker that scripts/kafka runs for the benchmark alone.
+type topic struct {
+	*kafka.Cluster
+	brokers, name string
+}
+
+func withTopic(ctx context.Context, work func(topic) error) error {
+	script := func(verb string) (string, error) {
+		command := exec.Command("scripts/kafka", verb)
+		command.Env, command.Stderr = append(os.Environ(), "KAFKA_PORT=19492"), os.Stderr
+		output, err := command.Output()
+		return strings.TrimSpace(string(output)), err
+	}
+	brokers, err := script("start")
+	if err == nil {
+		t := topic{kafka.Connect([]string{brokers}, kafka.Security{}), brokers, brokertest.Name()}
+		if err = t.Create(ctx, kafka.Topic{Name: t.name, Partitions: 1}); err == nil {
+			err = work(t)
+		}
+		t.Close()
+	}
+	_, resetErr := script("reset")
+	return errors.Join(err, resetErr)
+}
+
+func (t topic) fill(ctx context.Context, items []ingest.Item) error {
+	for part := range slices.Chunk(items, 16_384) {
+		messages := make([]kafka.Message, len(part))
+		for i := range part {
+			e := &part[i].Event
+			messages[i].Value = fmt.Appendf(nil, `{"src":%q,"dst":%q,"time":%d}`, e.Src.Name, e.Dst.Name, int64(e.Time/1e9))
+		}
+		if err := t.Write(ctx, t.name, messages); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t topic) flags(prefix string) []string {
+	return []string{"--brokers", t.brokers, "--topic", t.name, "--out-prefix", prefix}
+}
+
+// wholeJob returns the rates at which a server stores a full topic, and publishes a first verdict on all of it.
+func wholeJob(ctx context.Context, r *results, t topic, events int) (stored, published float64, err error) {
+	start := time.Now()
+	err = withServer(ctx, r, t.flags(brokertest.Name()), func(s *server) error {
+		err := s.await(ctx, 100*time.Millisecond, func(s *stream.Status) bool { return int(s.Events.Stored) == events })
+		stored = float64(events) / time.Since(start).Seconds()
+		err = errors.Join(err, s.await(ctx, 250*time.Millisecond, func(s *stream.Status) bool { return s.Lag.Verdicts == 0 && s.Kafka.Unpublished["verdicts"] == 0 }))
+		published = float64(events) / time.Since(start).Seconds()
+		return err
+	})
+	return stored, published, err
+}
+
+func withFullTopic(ctx context.Context, set string, work func(t topic, events int) error) error {
+	return withTopic(ctx, func(t topic) error {
+		items, err := readEvents(set)
+		if err == nil {
+			err = t.fill(ctx, items)
+		}
+		for run, events := 0, len(items); run < *runs && err == nil; run++ {
+			err = work(t, events)
+		}
+		return err
+	})
+}
+
+func darpaSpeed(ctx context.Context, r *results) error {
+	return withFullTopic(ctx, "darpa", func(t topic, events int) error {
+		start := time.Now()
+		if err := t.Scan(ctx, t.name, func(kafka.Record) {}); err != nil {
+			return err
+		}
+		discarded := float64(events) / time.Since(start).Seconds()
+		stored, published, err := wholeJob(ctx, r, t, events)
+		r.add("Kafka to durable and queryable, darpa", stored, "events/s").against("Fetching and discarding", discarded)
+		r.add("The whole job, darpa", published, "events/s")
+		return err
+	})
+}
+
+const wholeMathoverflow = "The whole job, mathoverflow"
+
+func mathoverflowSpeed(ctx context.Context, r *results) error {
+	return withFullTopic(ctx, "mathoverflow", func(t topic, events int) error {
+		_, published, err := wholeJob(ctx, r, t, events)
+		r.add(wholeMathoverflow, published, "events/s")
+		return err
+	})
+}
+
+// fileSpeed gives both the same plain CSV file. Corvid's time runs until a server on the directory is ready.
+func fileSpeed(ctx context.Context, r *results) error {
+	items, err := readEvents("darpa")
+	if err != nil {
+		return err
+	}
+	path, events := filepath.Join(r.dir, "darpa.csv"), len(items)
+	err = writeLines(path, "src,dst,time", events, func(i int) string {
+		e := &items[i].Event
+		return fmt.Sprint(e.Src.Name, ",", e.Dst.Name, ",", int64(e.Time/1e9))
+	})
+	for run := 0; run < *runs && err == nil; run++ {
+		start, took := time.Now(), 0.0
+		if output, err := exec.CommandContext(ctx, r.binary, "load", path, "--data", filepath.Join(r.dir, "graph")).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		err = withServer(ctx, r, nil, func(s *server) error {
+			took = time.Since(start).Seconds()
+			return s.await(ctx, 0, func(s *stream.Status) bool { return int(s.Events.Stored) == events })
+		})
+		raphtory := askPeer(ctx, "bench/peers.py", "load", path, r.dir)
+		r.add("File to durable and queryable, darpa", took, "s").against("Raphtory", raphtory["seconds"])
+		err = errors.Join(err, os.RemoveAll(filepath.Join(r.dir, "raphtory")))
+	}
+	return err
+}
