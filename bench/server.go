@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"time"
 
@@ -48,7 +49,7 @@ func startServer(ctx context.Context, binary, dir string, flags ...string) (*ser
 		for lines := bufio.NewScanner(log); lines.Scan(); {
 			if match := servingAt.FindStringSubmatch(lines.Text()); match != nil {
 				url <- match[1]
-			} else {
+			} else if !strings.Contains(lines.Text(), "level=INFO") {
 				fmt.Fprintln(os.Stderr, " ", lines.Text())
 			}
 		}

@@ -83,6 +83,9 @@ type Denoiser struct {
 	decisions     []graph.Decision
 	withdrawn     []graph.Pair
 	sprayed       graph.Numbering
+	// proposed holds the pairs that the last practice would infer, and shown what others may read during one.
+	proposed []proposal
+	shown    gauges
 }
 
 const (
@@ -112,7 +115,9 @@ func (d *Denoiser) Learned() Learned {
 func (d *Denoiser) Restore(saved Learned) error {
 	d.practice, d.labelling, d.tick, d.member = saved.Practice, saved.Labelling, saved.Tick, saved.Membership
 	maps.Copy(d.rules, saved.Rules)
-	return errors.Join(d.assessor.restore(saved.Evidence), d.agent.Restore(saved.Agent))
+	err := errors.Join(d.assessor.restore(saved.Evidence), d.agent.Restore(saved.Agent))
+	d.shown = gauges{d.noiseShare(), d.isAlarmed()}
+	return err
 }
 
 // Apply puts decisions into effect.
@@ -141,7 +146,7 @@ func (d *Denoiser) Judge(e *graph.Edge) []graph.Decision {
 	d.begin(e.Seq)
 	d.tick = gcd(d.tick, e.Time-d.view.Stream().Start())
 	d.firstVerdict(e)
-	d.studyRipe()
+	d.noteRipe()
 	own := e.Pair().Unordered()
 	for _, c := range d.docket.queue {
 		// The event's own case is left for the next turn, when it will have joined it.
@@ -153,6 +158,7 @@ func (d *Denoiser) Judge(e *graph.Edge) []graph.Decision {
 	d.infer(e)
 	d.relabel()
 	d.creditPicks()
+	d.shown = gauges{d.noiseShare(), d.isAlarmed()}
 	return d.decisions
 }
 
@@ -168,8 +174,12 @@ func (d *Denoiser) Settle(cause graph.Seq) []graph.Decision {
 
 func (d *Denoiser) begin(cause graph.Seq) {
 	d.cause, d.decisions, d.withdrawn = cause, d.decisions[:0], d.withdrawn[:0]
+	d.seed(0)
+}
+
+func (d *Denoiser) seed(occasion uint64) {
 	for i := range d.sources {
-		d.sources[i].Seed(graph.Mix(d.config.Seed, uint64(i)), graph.Mix(uint64(d.view.Events())))
+		d.sources[i].Seed(graph.Mix(d.config.Seed, uint64(i), occasion), graph.Mix(uint64(d.view.Events())))
 	}
 }
 

@@ -14,28 +14,43 @@ const (
 	observedPerInferred = 20
 )
 
-// infer withdraws inferred pairs that did not come about, and now and then
-// offers the agent the likeliest new link of the node that has just acted.
+// proposal is an absent pair that the agent would add, with the link model's probability for it.
+type proposal struct {
+	graph.Pair
+	probability float64
+}
+
+// infer withdraws inferred pairs that did not come about, adds those that the agent
+// has proposed, and now and then asks for a hunch on the node that has just acted.
 func (d *Denoiser) infer(e *graph.Edge) {
-	const peak, young, floor = 1.0 / 16, 30_000, 1.0 / 512
+	const peak, young, floor = 1.0 / 16, 30_000, 1.0 / 2048
 	d.expireInferences()
-	length := d.view.Events()
-	if d.practice.HunchDue += max(floor, peak*min(1, young/float64(length))); d.practice.HunchDue < 1 {
-		return
+	for i, p := range d.proposed {
+		room := (d.Ledger.Totals.Inferred+i+1)*observedPerInferred <= d.Ledger.Totals.Observed
+		if _, inferred := d.Ledger.Inferred[p.Pair]; room && !inferred && d.owns(p.Pair) && d.rules[p.Pair] != graph.Drop && d.view.Pair(p.Pair).Len() == 0 {
+			d.decide(graph.Decision{Pair: p.Pair, Time: d.view.Clock()}, graph.Add, graph.Likely, float32(1-p.probability))
+		}
 	}
-	d.practice.HunchDue--
-	to, probability, found := d.hunch(e.Src, d.view.Clock()+1)
+	d.proposed = d.proposed[:0]
+	youth := min(1, young/float64(d.view.Events()))
+	if d.practice.HunchDue += max(floor, peak*youth*youth); d.practice.HunchDue >= 1 {
+		d.practice.HunchDue, d.practice.Askers = d.practice.HunchDue-1, append(d.practice.Askers, e.Src)
+	}
+}
+
+// followHunch offers the agent a node's likeliest new link.
+func (d *Denoiser) followHunch(node graph.NodeID) {
+	to, probability, found := d.hunch(node, d.view.Clock()+1)
 	if !found {
 		return
 	}
 	option := hunchOption(to, probability)
-	d.present().explore(e.Src, option, false)
+	d.present().explore(node, option, false)
 	d.agent.Learn(d.agentRNG)
-
-	p := d.view.Oriented(graph.Pair{Src: e.Src, Dst: to})
-	room := (d.Ledger.Totals.Inferred+1)*observedPerInferred <= d.Ledger.Totals.Observed
-	if _, inferred := d.Ledger.Inferred[p]; room && !inferred && d.owns(p) && d.rules[p] != graph.Drop && d.config.Judge != netrl.Threshold && d.agent.Updates() >= apprenticeship && d.present().value(e.Src, option) > addMargin {
-		d.decide(graph.Decision{Pair: p, Time: d.view.Clock()}, graph.Add, graph.Likely, float32(1-probability))
+	p := d.view.Oriented(graph.Pair{Src: node, Dst: to})
+	if d.config.Judge != netrl.Threshold && d.agent.Updates() >= apprenticeship && d.present().value(node, option) > addMargin &&
+		!slices.ContainsFunc(d.proposed, func(other proposal) bool { return other.Pair == p }) {
+		d.proposed = append(d.proposed, proposal{p, probability})
 	}
 }
 

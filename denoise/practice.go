@@ -15,12 +15,22 @@ type Practice struct {
 	Owed []Owed
 	// Unstudied lists the openings of the cases to learn from, once each has had its full wait.
 	Unstudied []graph.Decision
+	// Ripe lists those that have had it, and Askers the nodes whose hunches are due. Both wait for the next practice.
+	Ripe   []Lesson
+	Askers []graph.NodeID
 	// StudyDue and HunchDue accumulate fractions of a turn.
 	StudyDue, HunchDue float64
 	// Recurrence is how often the pairs of picked claims have lately come again.
 	Recurrence float32
 	// UsualShare is the noise share over the long run.
 	UsualShare float64
+}
+
+// Lesson is a case to learn from, with the hindsight that it had when it was due to be settled.
+type Lesson struct {
+	graph.Pair
+	Time      graph.Time
+	Hindsight int
 }
 
 // Owed is a pick, with the stream's clock and length when it was made.
@@ -50,18 +60,33 @@ const (
 
 // enrol picks the cases to learn from: all while there have been few, and a sample later.
 func (d *Denoiser) enrol(opening graph.Decision) {
-	const young, floor = 30_000, 1.0 / 16
+	const young, floor = 30_000, 1.0 / 32
 	d.assessor.count(d.view.Events())
-	if d.practice.StudyDue += max(floor, min(1, young/float64(d.assessor.Cases))); d.practice.StudyDue >= 1 {
+	youth := min(1, young/float64(d.assessor.Cases))
+	if d.practice.StudyDue += max(floor, youth*youth); d.practice.StudyDue >= 1 {
 		d.practice.StudyDue--
 		d.practice.Unstudied = append(d.practice.Unstudied, opening)
 	}
 }
 
-func (d *Denoiser) studyRipe() {
+func (d *Denoiser) noteRipe() {
 	for list := &d.practice.Unstudied; len(*list) > 0 && d.ripe(&(*list)[0]); *list = (*list)[1:] {
-		d.study(d.claimOf(&(*list)[0]))
+		c := d.claimOf(&(*list)[0])
+		d.practice.Ripe = append(d.practice.Ripe, Lesson{c.Pair, c.time, c.hindsight})
 	}
+}
+
+// Practise does the learning that has fallen due. It changes nothing that others read,
+// and only reads the graph and the link model. The next call must be to Judge.
+func (d *Denoiser) Practise() {
+	d.seed(1)
+	for _, lesson := range d.practice.Ripe {
+		d.study(claim{Pair: lesson.Pair, time: lesson.Time, position: d.view.Stream().Count(lesson.Time), hindsight: lesson.Hindsight})
+	}
+	for _, node := range d.practice.Askers {
+		d.followHunch(node)
+	}
+	d.practice.Ripe, d.practice.Askers = nil, nil
 }
 
 // study learns from an observed claim and from decoys set against it.

@@ -55,6 +55,7 @@ func (d *Denoiser) Expire(cause graph.Seq, before graph.Time) []graph.Decision {
 		d.decide(latest, graph.Expire, graph.Outlived, 0)
 	}
 	d.practice.Unstudied = slices.DeleteFunc(d.practice.Unstudied, func(opening graph.Decision) bool { return opening.Time < before })
+	d.practice.Ripe = slices.DeleteFunc(d.practice.Ripe, func(lesson Lesson) bool { return lesson.Time < before })
 	return d.decisions
 }
 
@@ -62,6 +63,8 @@ func (d *Denoiser) Expire(cause graph.Seq, before graph.Time) []graph.Decision {
 func (l Learned) Without(gone func(graph.NodeID) bool) Learned {
 	touches := func(p graph.Pair) bool { return gone(p.Src) || gone(p.Dst) }
 	l.Practice.Unstudied = slices.DeleteFunc(slices.Clone(l.Practice.Unstudied), func(d graph.Decision) bool { return touches(d.Pair) })
+	l.Practice.Ripe = slices.DeleteFunc(slices.Clone(l.Practice.Ripe), func(lesson Lesson) bool { return touches(lesson.Pair) })
+	l.Practice.Askers = slices.DeleteFunc(slices.Clone(l.Practice.Askers), gone)
 	l.Practice.Owed = slices.DeleteFunc(slices.Clone(l.Practice.Owed), func(o Owed) bool { return touches(o.Pick.Pair) })
 	l.Rules, l.Labelling = maps.Clone(l.Rules), Labelling{}
 	maps.DeleteFunc(l.Rules, func(p graph.Pair, _ graph.Verdict) bool { return touches(p) })

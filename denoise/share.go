@@ -35,12 +35,19 @@ type sighting struct {
 // cautious ways to allow for the real ones, and the one that finds more counts.
 func (a *assessor) estimateShares() {
 	var sightings [decoyKinds]sighting
+	var ratios [kinds][]Odds
+	for class, findings := range a.Odds {
+		ratios[class] = slices.Clone(findings)
+		for i := range findings {
+			nn.Exp(ratios[class][i][:])
+		}
+	}
 	for k := range kind(decoyKinds) {
 		if len(a.Odds[k]) < leastOdds || len(a.Odds[single]) < leastOdds {
 			continue
 		}
-		sightings[k] = a.sightAtPeak(k)
-		if s := a.sightBeyondProven(k); a.hasAnchor() && s.found > sightings[k].found {
+		sightings[k] = regionsOf(&ratios, k, single).sightAtPeak()
+		if s := regionsOf(&ratios, k, proven).sightBeyondProven(); a.hasAnchor() && s.found > sightings[k].found {
 			sightings[k] = s
 		}
 	}
@@ -67,14 +74,13 @@ func (a *assessor) estimateShares() {
 // sightAtPeak counts in a wide and a narrow region, where real events are fewer
 // still, and carries the trend on to an empty one. It needs no pair to repeat,
 // but misses noise that is much less varied than the decoys.
-func (a *assessor) sightAtPeak(k kind) (s sighting) {
-	regions := a.regionsOf(k, single)
+func (r *regions) sightAtPeak() (s sighting) {
 	density := func(of kind) float64 {
-		inner := regions.share(of, narrow) / narrow
-		outer := (regions.share(of, wide) - inner*narrow) / (wide - narrow)
+		inner := r.share(of, narrow) / narrow
+		outer := (r.share(of, wide) - inner*narrow) / (wide - narrow)
 		return inner - max(0, outer-inner)*narrow/wide
 	}
-	s.found = density(single) - regions.standardError(single, narrow)/narrow
+	s.found = density(single) - r.standardError(single, narrow)/narrow
 	for other := range s.overlap {
 		s.overlap[other] = max(0, density(kind(other)))
 	}
@@ -83,64 +89,83 @@ func (a *assessor) sightAtPeak(k kind) (s sighting) {
 
 // sightBeyondProven counts the single events in a region beyond several times
 // what the proven ones account for. Its regions owe nothing to any noise.
-func (a *assessor) sightBeyondProven(k kind) (s sighting) {
-	regions := a.regionsOf(k, proven)
+func (r *regions) sightBeyondProven() (s sighting) {
 	for _, width := range [...]float64{0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98} {
-		explained := provenCover * (regions.share(proven, width) + regions.standardError(proven, width))
-		if found := (regions.share(single, width) - regions.standardError(single, width) - explained) / (width - explained); explained < width/2 && found > s.found {
+		explained := provenCover * (r.share(proven, width) + r.standardError(proven, width))
+		if found := (r.share(single, width) - r.standardError(single, width) - explained) / (width - explained); explained < width/2 && found > s.found {
 			s.found = found
 			for other := range s.overlap {
-				s.overlap[other] = max(0, regions.share(kind(other), width)-explained) / (width - explained)
+				s.overlap[other] = max(0, r.share(kind(other), width)-explained) / (width - explained)
 			}
 		}
 	}
 	return s
 }
 
-// regions holds, for every kind, its findings' likeness to one kind of decoy, in order.
+// widths are the shares of the decoys that regions may hold.
+var widths = [...]float64{narrow, 0.4, wide, 0.6, 0.8, 0.9, 0.95, 0.98}
+
+// regions counts, for every kind, its findings in each region typical of one kind of decoy.
 type regions struct {
-	of     kind
-	ranked [kinds][]float32
+	within [kinds][len(widths)]int
+	totals [kinds]int
 }
 
-// regionsOf ranks findings by how much they look like one kind, and neither like the reference nor another decoy.
-func (a *assessor) regionsOf(k, reference kind) regions {
-	r := regions{of: k}
-	for class, findings := range a.Odds {
-		r.ranked[class] = make([]float32, len(findings))
-		for i, odds := range findings {
-			rest := float32(1)
-			if reference == proven {
-				rest = nn.ExpOf(odds[proven])
-			}
-			for other := range kind(decoyKinds) {
-				if other != k {
-					rest += rivalWeight * nn.ExpOf(odds[other])
-				}
-			}
-			r.ranked[class][i] = nn.ExpOf(odds[k]) / rest
+// regionsOf rates findings by how much they look like one kind, and neither like the reference nor another decoy.
+func regionsOf(ratios *[kinds][]Odds, k, reference kind) *regions {
+	likeness := func(ratio *Odds) float32 {
+		rest := float32(1)
+		if reference == proven {
+			rest = ratio[proven]
 		}
-		slices.Sort(r.ranked[class])
+		return ratio[k] / (rest + rivalWeight*(ratio[(k+1)%kind(decoyKinds)]+ratio[(k+2)%kind(decoyKinds)]))
+	}
+	own := make([]float32, len(ratios[k]))
+	for i := range own {
+		own[i] = likeness(&ratios[k][i])
+	}
+	slices.Sort(own)
+	var edges [len(widths)]float32
+	for w, width := range widths {
+		edges[w] = own[int((1-width)*float64(len(own)))]
+	}
+	r := &regions{}
+	for class, findings := range ratios {
+		r.totals[class] = len(findings)
+		for i := range findings {
+			x := likeness(&findings[i])
+			for w := len(edges) - 1; w >= 0 && x >= edges[w]; w-- {
+				r.within[class][w]++
+			}
+		}
 	}
 	return r
 }
 
 // share returns how much of a kind lies in the region that holds the given share of the decoys.
 func (r *regions) share(k kind, width float64) float64 {
-	own := r.ranked[r.of]
-	below, _ := slices.BinarySearch(r.ranked[k], own[int((1-width)*float64(len(own)))])
-	return float64(len(r.ranked[k])-below) / float64(max(1, len(r.ranked[k])))
+	return float64(r.within[k][slices.Index(widths[:], width)]) / float64(max(1, r.totals[k]))
 }
 
 func (r *regions) standardError(k kind, width float64) float64 {
-	n := float64(max(1, len(r.ranked[k])))
+	n := float64(max(1, r.totals[k]))
 	return math.Sqrt(r.share(k, width)*n+1) / n
 }
 
+type gauges struct {
+	noiseShare float64
+	alarmed    bool
+}
+
+// NoiseShare estimates the share of recent events that are noise.
+func (d *Denoiser) NoiseShare() float64 { return d.shown.noiseShare }
+
 // Alarmed reports whether the noise share has jumped above what was usual for the stream.
-func (d *Denoiser) Alarmed() bool {
+func (d *Denoiser) Alarmed() bool { return d.shown.alarmed }
+
+func (d *Denoiser) isAlarmed() bool {
 	usual := d.practice.UsualShare
-	return d.assessor.Studied > oddsKept && d.NoiseShare() > usual+max(0.02, usual/2)
+	return d.assessor.Studied > oddsKept && d.noiseShare() > usual+max(0.02, usual/2)
 }
 
 // trackUsualShare follows the noise share slowly, once the first estimates have settled.
@@ -149,10 +174,9 @@ func (d *Denoiser) trackUsualShare() {
 	if d.assessor.Studied <= oddsKept {
 		pace = 1
 	}
-	d.practice.UsualShare += pace * (d.NoiseShare() - d.practice.UsualShare)
+	d.practice.UsualShare += pace * (d.noiseShare() - d.practice.UsualShare)
 }
 
-// NoiseShare estimates the share of recent events that are noise.
-func (d *Denoiser) NoiseShare() float64 {
+func (d *Denoiser) noiseShare() float64 {
 	return float64(d.assessor.doubtfulShare()) * d.assessor.casesPerEvent()
 }

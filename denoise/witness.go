@@ -243,7 +243,9 @@ func (w *witness) describeCircles(cells []float32) {
 			}
 			beyond, found := latest(partner.node, 2*fan), 0
 			for _, far := range beyond {
-				found += int(nn.Flag(w.circle.Find(far.node) >= 0))
+				if w.circle.MayHave(far.node) && w.circle.Find(far.node) >= 0 {
+					found++
+				}
 			}
 			bridges, bridged, affinity = bridges+found, bridged+min(found, 1), affinity+float32(found)/float32(1+len(beyond))
 		}

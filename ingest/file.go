@@ -76,27 +76,47 @@ func openTable(r *bufio.Reader, start []byte, hasColumns func(*table) bool) (*ta
 
 // Events reads a file of events: a table, JSON Lines or a JSON array. A row that
 // cannot be read gives an item with an error. If the file has no times, each is 0, and Reading says so.
-func (p *Parser) Events(file io.Reader) ([]Item, error) {
+func (p *Parser) Events(file io.Reader) (items []Item, err error) {
+	err = p.EachEvent(file, collect(&items))
+	return items, err
+}
+
+// collect doubles its list as it grows, where append would copy a long one five times over.
+func collect(items *[]Item) func(*Item) {
+	return func(item *Item) {
+		if len(*items) == cap(*items) {
+			*items = slices.Grow(*items, len(*items))
+		}
+		*items = append(*items, *item)
+	}
+}
+
+// EachEvent visits what Events would return. An item is valid only during the call, and an error voids them all.
+func (p *Parser) EachEvent(file io.Reader, visit func(*Item)) error {
 	r, start, err := open(file)
 	if p.Reading = (Reading{}); err != nil {
-		return nil, err
-	}
-	var items []Item
-	if startsLikeJSON(start) {
-		items, err = p.jsonFile(r)
-	} else if len(bytes.TrimSpace(start)) > 0 {
-		items, err = p.tableFile(r, start)
+		return err
 	}
 	// A delete with no time comes after the rows above it.
 	latest := graph.MinTime
-	for i := range items {
-		if e := &items[i].Event; items[i].Op == Delete && e.Time == graph.Never {
+	timed := func(item *Item) {
+		if e := &item.Event; item.Op == Delete && e.Time == graph.Never {
 			e.Time = latest
-		} else if items[i].IsEvent() {
+		} else if item.IsEvent() {
 			latest = max(latest, e.Time)
 		}
+		visit(item)
 	}
-	return items, err
+	if startsLikeJSON(start) {
+		items, err := p.jsonFile(r)
+		for i := range items {
+			timed(&items[i])
+		}
+		return err
+	} else if len(bytes.TrimSpace(start)) > 0 {
+		return p.tableFile(r, start, timed)
+	}
+	return nil
 }
 
 func (p *Parser) jsonFile(r io.Reader) ([]Item, error) {
@@ -132,7 +152,7 @@ func (t *table) columnsFor(m *Mapping) (columns [fieldNode]int) {
 	return columns
 }
 
-func (p *Parser) tableFile(r *bufio.Reader, start []byte) ([]Item, error) {
+func (p *Parser) tableFile(r *bufio.Reader, start []byte, visit func(*Item)) error {
 	mapping := p.Mapping
 	t, err := openTable(r, start, func(t *table) bool {
 		// Numbers fit any line, so only names can show that one is a header.
@@ -146,30 +166,34 @@ func (p *Parser) tableFile(r *bufio.Reader, start []byte) ([]Item, error) {
 		t, mapping, err = p.headerless(r, start)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	columns := t.columnsFor(&mapping)
 	template, err := t.template(&mapping, columns)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.Reading = Reading{Format: t.format, Static: columns[fieldTime] < 0}
 	p.Reading.note(&template)
 	fallback, unmappedDates := graph.Never, error(nil)
-	items, err := t.items(p, func(cells []string) (Item, error) {
+	days := newDayNumbers(template.from[fieldTime])
+	f := template
+	f.implyTypes()
+	err = t.each(p, func(item *Item) { days.see(item); visit(item) }, func(cells []string) (Item, error) {
 		if p.Reading.Static && fallback == graph.Never {
 			fallback, unmappedDates = 0, t.checkNoDates(cells, columns[:], mapping.Time)
 		}
-		f := template
 		for i, at := range columns {
 			if at >= 0 {
 				f.text[i] = cells[at]
 			}
 		}
-		f.implyTypes()
+		if columns[fieldSrcType] >= 0 || columns[fieldDstType] >= 0 {
+			f.implyTypes()
+		}
 		return p.item(&f, fallback, t.style)
 	})
-	return items, errors.Join(err, unmappedDates, p.checkNotDayNumbers(items, template.from[fieldTime]))
+	return errors.Join(err, unmappedDates, days.check(p))
 }
 
 // template returns what all rows share: the constants, and where each field comes from.
@@ -202,19 +226,22 @@ func (t *table) checkNoDates(cells []string, mapped []int, timePlace string) err
 	return nil
 }
 
-// checkNotDayNumbers catches a spreadsheet's dates that were saved as its count of days, which would pass for seconds.
-func (p *Parser) checkNotDayNumbers(items []Item, column string) error {
+// dayNumbers catches a spreadsheet's dates that were saved as its count of days, which would pass for seconds.
+type dayNumbers struct{ seen, outside, likely bool }
+
+func newDayNumbers(column string) dayNumbers {
+	return dayNumbers{likely: strings.HasPrefix(column, "date")}
+}
+
+func (d *dayNumbers) see(item *Item) {
 	const from1970, to2100 = 25569e9, 73051e9
-	inRange, likely := 0, strings.HasPrefix(column, "date")
-	for i := range items {
-		if t := items[i].Event.Time; items[i].Err != nil || items[i].TimeText == "" {
-			continue
-		} else if t < from1970 || t > to2100 {
-			return nil
-		}
-		inRange, likely = inRange+1, likely || items[i].Event.Time%1e9 != 0
+	if t := item.Event.Time; item.Err == nil && item.TimeText != "" {
+		d.seen, d.outside, d.likely = true, d.outside || t < from1970 || t > to2100, d.likely || t%1e9 != 0
 	}
-	if inRange == 0 || !likely || p.Unit != "s" || p.UnitIsSet {
+}
+
+func (d *dayNumbers) check(p *Parser) error {
+	if !d.seen || d.outside || !d.likely || p.Unit != "s" || p.UnitIsSet {
 		return nil
 	}
 	return errors.New("its times could be a spreadsheet's day numbers; format the column as dates and save it again, or pass --time-unit s if they are seconds")

@@ -18,8 +18,8 @@ import (
 type Record struct {
 	// Value is nil for a tombstone.
 	Key, Value []byte
-	// Header is nil, or returns a header's value.
-	Header func(name string) string
+	// Headers may be nil.
+	Headers interface{ Header(name string) string }
 	// Time stands in for an event's own, unless it is Never.
 	Time graph.Time
 }
@@ -36,6 +36,9 @@ func (p *Parser) Parse(r Record) Item {
 func (p *Parser) parseRecord(r *Record) (Item, error) {
 	if r.Value == nil {
 		return p.tombstone(r), nil
+	}
+	if plain := (fields{}); p.Mapping == (Mapping{}) && plainFields(&plain, r.Value) {
+		return p.item(&plain, r.Time, jsonNumbers)
 	}
 	object, err := jsonObject(r.Value)
 	if err != nil {
@@ -142,8 +145,8 @@ func lookUp(place string, object gjson.Result, r *Record) gjson.Result {
 	if constant, is := strings.CutPrefix(place, "="); is {
 		return jsonString(constant)
 	}
-	if name, is := strings.CutPrefix(place, "@header."); is && r.Header != nil {
-		return jsonString(r.Header(name))
+	if name, is := strings.CutPrefix(place, "@header."); is && r.Headers != nil {
+		return jsonString(r.Headers.Header(name))
 	}
 	if path, is := strings.CutPrefix(place, "@key."); is {
 		return follow(path, keyObject(r.Key))

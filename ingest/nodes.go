@@ -69,7 +69,11 @@ func (p *Parser) Queries(file io.Reader) ([]Item, error) {
 		item.Event.Time, err = p.parse(item.TimeText, t.style)
 		return item, errors.Join(checkNode(item.Event.Src.Name), err)
 	})
-	return items, errors.Join(err, p.checkNotDayNumbers(items, t.header[columns[1]]))
+	days := newDayNumbers(t.header[columns[1]])
+	for i := range items {
+		days.see(&items[i])
+	}
+	return items, errors.Join(err, days.check(p))
 }
 
 // Labels reads a table of node,label rows. An empty label is one that is not known.

@@ -105,6 +105,9 @@ type Parser struct {
 	Show int
 	// Reading is how the first event, or the last file, was understood.
 	Reading Reading
+
+	// clock is the wall clock as it was last read, which spares most records a reading.
+	clock graph.Time
 }
 
 func (p *Parser) shown(item Item, original []byte) Item {
@@ -150,13 +153,20 @@ func (p *Parser) item(f *fields, fallback graph.Time, style numberStyle) (item I
 			return item, err
 		}
 	}
-	if p.RejectFuture && e.Time != graph.Never && e.Time > Now()+day {
+	if p.RejectFuture && e.Time != graph.Never && p.isFuture(e.Time) {
 		return item, fmt.Errorf("time %s is more than a day in the future; check the producer's clock, or set --time-unit", e.Time)
 	}
 	if p.TimeFormat = format; p.Reading.Places == nil && item.Op == Add {
 		p.Reading.note(f)
 	}
 	return item, nil
+}
+
+func (p *Parser) isFuture(t graph.Time) bool {
+	if t > p.clock+day {
+		p.clock = Now()
+	}
+	return t > p.clock+day
 }
 
 var errNoTime = errors.New(`"time" is missing or empty; give a date or an epoch number, or say where it is with --time`)
@@ -195,16 +205,26 @@ func checkText(name, text string) error {
 		return fmt.Errorf("%q is %d bytes long; the limit is %d", name, len(text), MaxIDBytes)
 	}
 	// Decoders put this character in place of bad bytes, which would merge different ids.
-	if strings.ContainsRune(text, utf8.RuneError) {
+	if !isASCII(text) && strings.ContainsRune(text, utf8.RuneError) {
 		return fmt.Errorf("%q is not valid UTF-8 (%s); save the data as UTF-8", name, quote(text))
 	}
 	return nil
 }
 
+func isASCII(text string) bool {
+	var all byte
+	for i := range len(text) {
+		all |= text[i]
+	}
+	return all < utf8.RuneSelf
+}
+
 func details(f *fields, style numberStyle) (graph.Details, error) {
 	d := graph.Details{ID: f.text[fieldID], Type: f.text[fieldType]}
-	if err := errors.Join(checkText("id", d.ID), checkText("type", d.Type)); err != nil {
-		return d, err
+	if d.ID != "" || d.Type != "" {
+		if err := errors.Join(checkText("id", d.ID), checkText("type", d.Type)); err != nil {
+			return d, err
+		}
 	}
 	if f.text[fieldWeight] != "" {
 		weight, err := style.number("weight", f.text[fieldWeight])

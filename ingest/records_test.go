@@ -51,7 +51,7 @@ func TestRecordsAsTopicsHaveThem(t *testing.T) {
 		"a Debezium truncate":               {Mapping{}, "", `{"before":null,"op":"t"}`, "only c, r, u and d"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			record := Record{Key: []byte(c.key), Time: 7e9, Header: func(name string) string { return map[string]string{"kind": "click"}[name] }}
+			record := Record{Key: []byte(c.key), Time: 7e9, Headers: headers{"kind": "click"}}
 			if c.value != "" {
 				record.Value = []byte(c.value)
 			}
@@ -69,3 +69,7 @@ func TestRecordsAsTopicsHaveThem(t *testing.T) {
 		})
 	}
 }
+
+type headers map[string]string
+
+func (h headers) Header(name string) string { return h[name] }

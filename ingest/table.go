@@ -145,34 +145,82 @@ func (t *table) checkUnique(columns ...int) error {
 	return nil
 }
 
+// readAhead has another core split the rows from here on. They must then be read to their end.
+func (t *table) readAhead() {
+	type row struct {
+		line  int
+		cells []string
+		err   error
+	}
+	// A batch is filled again once the one after it is being read.
+	const rowsAtOnce, queued = 2048, 4
+	next, batches := t.next, make(chan []row, queued)
+	go func() {
+		var spare [queued + 2]struct {
+			rows  []row
+			cells []string
+		}
+		for turn, more := 0, true; more; turn = (turn + 1) % len(spare) {
+			rows, cells := spare[turn].rows[:0], spare[turn].cells[:0]
+			for more && len(rows) < rowsAtOnce && len(cells) < 16*rowsAtOnce {
+				line, own, err := next()
+				cells = append(cells, own...)
+				if rows = append(rows, row{line, cells[len(cells)-len(own) : len(cells) : len(cells)], err}); err != nil {
+					_, more = errors.AsType[badRow](err)
+				}
+			}
+			spare[turn].rows, spare[turn].cells = rows, cells
+			batches <- rows
+		}
+	}()
+	var rows []row
+	t.next = func() (int, []string, error) {
+		if len(rows) == 0 {
+			rows = <-batches
+		}
+		r := &rows[0]
+		rows = rows[1:]
+		return r.line, r.cells, r.err
+	}
+}
+
 // items reads every row that is not empty. The cells are valid until read returns.
 func (t *table) items(p *Parser, read func(cells []string) (Item, error)) (items []Item, err error) {
-	for {
+	err = t.each(p, collect(&items), read)
+	return items, err
+}
+
+// each visits what items would return.
+func (t *table) each(p *Parser, visit func(*Item), read func(cells []string) (Item, error)) error {
+	var item Item
+	for t.readAhead(); ; {
 		line, cells, err := t.next()
-		if errors.Is(err, io.EOF) {
-			return items, nil
-		} else if _, isBadRow := errors.AsType[badRow](err); err != nil && !isBadRow {
-			return nil, err
+		if err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if _, isBadRow := errors.AsType[badRow](err); !isBadRow {
+				return err
+			}
 		}
 		for len(cells) > 0 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
-		var item Item
 		switch last := len(t.header) - 1; {
 		case err != nil:
+			item = Item{}
 		case len(cells) == 0 || t.repeatsHeader(cells):
 			continue
 		case len(cells) > len(t.header) && t.header[last] == jodieFeatures:
 			item, err = read(append(cells[:last:last], strings.Join(cells[last:], " ")))
 		case len(cells) > len(t.header):
-			err = fmt.Errorf("the row has %d cells and the file %d columns; put cells that hold the separator in quotes", len(cells), len(t.header))
+			item, err = Item{}, fmt.Errorf("the row has %d cells and the file %d columns; put cells that hold the separator in quotes", len(cells), len(t.header))
 		default:
 			item, err = read(append(cells, make([]string, len(t.header)-len(cells))...))
 		}
 		if item.Line, item.Err = line, err; p.Show > 0 {
 			item = p.shown(item, []byte(strings.Join(cells, ", ")))
 		}
-		items = append(items, item)
+		visit(&item)
 	}
 }
 

@@ -2,7 +2,7 @@ package storage
 
 import "corvid/storage/graph"
 
-// Block is the records of one transaction.
+// Block is a run of the log.
 type Block struct {
 	Records []Record
 }

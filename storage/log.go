@@ -12,8 +12,7 @@ import (
 	"corvid/storage/graph"
 )
 
-// MaxBatch is the most records that one Append may hold. It keeps the
-// transaction within Badger's limit even when every event has an id.
+// MaxBatch is the most records that an append puts in one block.
 const MaxBatch = 4096
 
 // Head is the end of the log.
@@ -70,11 +69,12 @@ type Entry struct {
 func (s *Store) Append(e *Entry) error {
 	err := s.update(func(txn *badger.Txn) error {
 		failures := []error{setJSON(txn, []byte{keyHead}, e.Head)}
-		if len(e.Records) > 0 {
-			failures = append(failures, set(txn, numbered(keyLog, uint64(e.Head.Records)), e.encode()))
-		}
-		if slices.ContainsFunc(e.Records, func(r Record) bool { return r.Kind == Description }) {
-			failures = append(failures, set(txn, numbered(keyDescribing, uint64(e.Head.Records)), nil))
+		for records := range slices.Chunk(e.Records, MaxBatch) {
+			last := uint64(records[len(records)-1].Seq)
+			failures = append(failures, set(txn, numbered(keyLog, last), (&Block{records}).encode()))
+			if slices.ContainsFunc(records, func(r Record) bool { return r.Kind == Description }) {
+				failures = append(failures, set(txn, numbered(keyDescribing, last), nil))
+			}
 		}
 		if len(e.Nodes) > 0 {
 			failures = append(failures, set(txn, numbered(keyNames, e.Head.Nodes), encodeNames(e.Nodes)))

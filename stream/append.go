@@ -29,9 +29,9 @@ func (e *Engine) Append(batch ingest.Batch) (Receipt, error) {
 		return receipt, nil
 	}
 	for items := batch.Items; ; {
-		d := e.newDraft(min(len(items), storage.MaxBatch))
+		d := e.newDraft(min(len(items), mostInDraft))
 		n := 0
-		for ; n < min(len(items), storage.MaxBatch) && !d.isFull(); n++ {
+		for ; n < len(items) && !d.isFull(); n++ {
 			seq, fate, err := d.addItem(&items[n])
 			if err != nil {
 				return receipt, e.fail(err)

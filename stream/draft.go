@@ -3,6 +3,8 @@ package stream
 import (
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"corvid/ingest"
 	"corvid/storage"
@@ -25,7 +27,8 @@ func (e *Engine) newDraft(records int) *draft {
 	d := &draft{engine: e, Entry: storage.Entry{Head: e.head, IDs: map[string]graph.Seq{}}, numbers: map[string]graph.NodeID{}, log: blockCache{store: e.store}}
 	d.Head.Units, d.Head.Offsets = maps.Clone(e.head.Units), ingest.Offsets{}
 	d.setOffsets(e.head.Offsets)
-	d.Records = make([]storage.Record, 0, records)
+	e.drafted = slices.Grow(e.drafted[:0], records)
+	d.Records = e.drafted
 	return d
 }
 
@@ -47,7 +50,9 @@ func (d *draft) pass(items []ingest.Item) {
 }
 
 // isFull keeps a transaction within Badger's limit, and most blocks out of its value log.
-func (d *draft) isFull() bool { return d.bytes > 512<<10 }
+func (d *draft) isFull() bool { return d.bytes > 512<<10 || len(d.Records) >= mostInDraft }
+
+const mostInDraft, keyOverhead = 8 * storage.MaxBatch, 32
 
 // Fate is what became of an item.
 type Fate uint8
@@ -81,7 +86,7 @@ func (d *draft) addItem(item *ingest.Item) (graph.Seq, Fate, error) {
 		d.bytes += len(item.Description.Node) + len(item.Description.Label) + 8*len(item.Description.Features)
 		return d.add(storage.Record{Kind: storage.Description, Description: item.Description}), Described, nil
 	case item.Op == ingest.Delete:
-		d.bytes += len(item.Event.ID)
+		d.bytes += len(item.Event.ID) + keyOverhead
 		if deleted, err := d.delete(&item.Event, item.Event.Time); !deleted {
 			return 0, Skipped, err
 		}
@@ -117,13 +122,13 @@ func (d *draft) addEvent(item *ingest.Item) (graph.Seq, Fate, error) {
 		return 0, Duplicate, err
 	}
 	src, dst := d.oriented(event)
-	d.bytes += 2*len(event.ID) + len(event.Type) + 4*len(event.Features)
+	d.bytes += len(event.ID) + len(event.Type) + 4*len(event.Features)
 	seq := d.add(storage.Record{
 		Pair: graph.Pair{Src: d.number(src), Dst: d.number(dst)}, Time: event.Time, Details: event.Details,
 		Topic: item.Topic, Partition: item.Partition, Offset: item.Offset,
 	})
 	if event.ID != "" {
-		d.IDs[event.ID] = seq
+		d.IDs[event.ID], d.bytes = seq, d.bytes+len(event.ID)+keyOverhead
 	}
 	return seq, Stored, nil
 }
@@ -198,6 +203,8 @@ func (d *draft) number(node graph.Node) graph.NodeID {
 	id := d.known(node.Name)
 	if id == graph.NoNode {
 		id, d.Head.Nodes, d.bytes = graph.NodeID(d.Head.Nodes), d.Head.Nodes+1, d.bytes+len(node.Name)+len(node.Type)
+		// A name may be a part of its record, which the copy lets go of.
+		node = graph.Node{Name: strings.Clone(node.Name), Type: strings.Clone(node.Type)}
 		d.numbers[node.Name], d.Nodes = id, append(d.Nodes, node)
 	}
 	return id

@@ -50,6 +50,8 @@ type Engine struct {
 	// appending orders writers of the log. It is taken before mu.
 	appending sync.Mutex
 	erased    map[storage.Digest]graph.Time
+	// drafted is the memory that each draft keeps its records in.
+	drafted []storage.Record
 
 	// mu guards the graph and the models. Judging holds it for about a turn at a time.
 	mu       sync.RWMutex
@@ -68,6 +70,8 @@ type Engine struct {
 
 	// changed rings when the log or the stored verdicts grow.
 	changed bell
+	// rushed is set by each batch from an input that is far behind, so that judging leaves it most of the cores.
+	rushed atomic.Bool
 	// checkpointed is the record of the latest checkpoint that is on disk.
 	checkpointed atomic.Uint64
 	scorers      *sync.Pool

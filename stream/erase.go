@@ -10,6 +10,7 @@ import (
 	"corvid/internal/nn"
 	"corvid/storage"
 	"corvid/storage/graph"
+	"corvid/walks/predict"
 )
 
 // farewell is what one compacted topic must still be told of erased nodes. It
@@ -63,7 +64,9 @@ func (e *Engine) Erase(orders ...Erasure) error {
 		return err
 	}
 	state := e.learned()
-	state.Denoiser = state.Denoiser.Without(func(v graph.NodeID) bool { _, erased := x.Nodes[v]; return erased })
+	gone := func(v graph.NodeID) bool { _, erased := x.Nodes[v]; return erased }
+	state.Denoiser = state.Denoiser.Without(gone)
+	state.Progress.Summoned = slices.DeleteFunc(slices.Clone(state.Progress.Summoned), func(s predict.Summons) bool { return gone(s.Src) || gone(s.Dst) })
 	err := e.store.Rewrite(x, func(next *storage.Store) error {
 		_, err := next.SaveSurvey(encodeGob(e.survey.without(x.Names)))
 		return errors.Join(err, next.SaveCheckpoint(&storage.Checkpoint{}, e.applied, encodeGob(state), nil), leaveFarewells(next, last))

@@ -183,7 +183,7 @@ func (g *group) isAhead() bool {
 		return false
 	}
 	e := g.service.Engine
-	limit := min(e.limits().waiting, 250_000)
+	limit := min(e.limits().provisional, 250_000)
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return !g.assigned.Load() || e.denoiser.Ledger.Totals.Provisional > limit

@@ -16,13 +16,8 @@ func (s *Service) CheckIntake() error {
 	if err := cmp.Or(s.config.checkRoom(s.config.MinFree), limits.checkFull(s.config.Memory)); err != nil {
 		return err
 	}
-	if s.group != nil {
-		// A change of owners waits its turn in the log, so a group keeps that wait short.
-		limits.waiting = min(limits.waiting, 32_768)
-	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.index.Waiting() >= limits.waiting {
+	// A change of owners waits its turn in the log, so a group keeps that wait short.
+	if limits.backlogged || s.group != nil && limits.waiting >= 32_768 {
 		return ErrOverloaded
 	}
 	return nil
@@ -30,6 +25,7 @@ func (s *Service) CheckIntake() error {
 
 // take stores a batch from Kafka. While it waits no more is fetched, which is the back-pressure.
 func (s *Service) take(ctx context.Context, batch ingest.Batch) error {
+	const longInput = 100_000
 	for s.CheckIntake() != nil || s.group.isAhead() {
 		patience, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 		judged := s.position().stored
@@ -40,6 +36,9 @@ func (s *Service) take(ctx context.Context, batch ingest.Batch) error {
 	}
 	if s.group != nil {
 		return s.group.store(batch)
+	}
+	if s.input().Lag > longInput {
+		s.rushed.Store(true)
 	}
 	_, err := s.Append(batch)
 	return err

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"corvid/ingest/kafka"
 	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/walks/predict"
@@ -26,15 +27,23 @@ const (
 	lockSlice = 2 * time.Millisecond
 	// storeEvery bounds how long a verdict waits to be stored while more are being made.
 	storeEvery = 25 * time.Millisecond
+	// Far behind the log, verdicts are late anyway, and larger batches cost the disk and Kafka less.
+	farBehind, storeEveryBehind = 16_384, 400 * time.Millisecond
 )
 
 // Judge takes the log's records in turn, up to the given one, and stores their verdicts.
 func (e *Engine) Judge(ctx context.Context, through graph.Seq) error {
 	for e.applied.Through < through && e.awaitRoom(ctx) == nil {
-		start := time.Now()
-		for e.applied.Through < through && time.Since(start) < storeEvery {
+		start, span := time.Now(), storeEvery
+		if through-e.applied.Through > farBehind {
+			span = storeEveryBehind
+		}
+		for e.applied.Through < through && time.Since(start) < span && len(e.unstored) < 2*sendBatch && ctx.Err() == nil {
 			if err := e.judgeSlice(through); err != nil {
 				return e.fail(err)
+			}
+			if e.rushed.Swap(false) {
+				kafka.Pause(ctx, 25*time.Millisecond)
 			}
 		}
 		if err := e.storeVerdicts(); err != nil {
@@ -53,10 +62,20 @@ func (e *Engine) judgeSlice(through graph.Seq) error {
 	if err != nil {
 		return err
 	}
+	session := e.holdSession(&records[0])
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if session != nil {
+		session.Finish()
+	}
 	start := time.Now()
-	for i := 0; i < len(records) && records[i].Seq <= through && time.Since(start) < lockSlice && e.index.Err() == nil; i++ {
+	for i := 0; i < len(records) && records[i].Seq <= through && e.index.Err() == nil; i++ {
+		if i%16 == 15 && time.Since(start) > lockSlice {
+			break
+		}
+		if i > 0 && e.isSessionDue(&records[i]) {
+			break
+		}
 		edge := e.enter(&records[i])
 		decisions, err := e.decide(&records[i], &edge)
 		if err != nil {
@@ -66,6 +85,22 @@ func (e *Engine) judgeSlice(through graph.Seq) error {
 		e.apply(&records[i], decisions)
 	}
 	return e.errLocked()
+}
+
+// isSessionDue reports whether a record's turn starts with the learning that has fallen due.
+func (e *Engine) isSessionDue(r *storage.Record) bool {
+	return r.Kind == storage.Event && e.learner.IsDue()
+}
+
+// holdSession trains the link model and the denoiser side by side, if that is due. It needs no lock,
+// since it reads only what judging alone changes. The caller finishes the session, and then takes the turn.
+func (e *Engine) holdSession(r *storage.Record) *predict.Session {
+	if !e.isSessionDue(r) {
+		return nil
+	}
+	session := e.learner.Session()
+	session.Run(e.index.Judged(), e.denoiser.Practise)
+	return session
 }
 
 // unjudged returns the next records, up to the end of their block.

@@ -20,8 +20,6 @@ const (
 	bytesForHeld        = 260
 	bytesForDescription = 400
 	bytesForFeature     = 8
-	// An event that waits to be judged is in up to four forks.
-	bytesForWaiting = 400
 
 	// The garbage collector needs the rest of the budget.
 	liveShare = 0.7
@@ -32,9 +30,13 @@ const surveyBytesForNode, surveyBytesForPair = 4096, 200
 
 // limits is how a memory budget is shared out at present.
 type limits struct {
-	// pages is in bytes, and waiting in events.
-	pages   int64
-	waiting int
+	// pages is the bytes that the index may keep in memory.
+	pages int64
+	// waiting counts the events that wait to be judged, and backlogged is set if there is no room for more.
+	waiting    int
+	backlogged bool
+	// provisional is how many events may wait for another instance's verdict.
+	provisional int
 	// resident is what cannot be paged, and full is set once that leaves next to nothing.
 	resident int64
 	full     bool
@@ -48,7 +50,7 @@ func (e *Engine) limits() limits {
 	defer e.mu.RUnlock()
 	budget := e.config.Memory
 	if budget == 0 {
-		return limits{pages: math.MaxInt64, waiting: math.MaxInt, surveys: true}
+		return limits{pages: math.MaxInt64, waiting: e.index.Waiting(), provisional: math.MaxInt, surveys: true}
 	}
 	nodes, pairs := int64(e.index.Names.Len()), int64(e.index.Pairs())
 	described, features := e.denoiser.Described()
@@ -64,8 +66,9 @@ func (e *Engine) limits() limits {
 		free -= l.survey
 	}
 	free = max(free, budget/16)
-	l.waiting = max(storage.MaxBatch, int(free/5/bytesForWaiting))
-	l.pages = free - int64(min(l.waiting, e.index.Waiting()))*bytesForWaiting
+	l.waiting, l.provisional = e.index.Waiting(), max(storage.MaxBatch, int(free/8/bytesForHeld))
+	l.backlogged = l.waiting >= storage.MaxBatch && e.index.WaitingBytes() > free/5
+	l.pages = free - min(free/5, e.index.WaitingBytes())
 	return l
 }
 

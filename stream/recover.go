@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"corvid/denoise"
 	"corvid/storage"
 	"corvid/storage/graph"
@@ -166,7 +168,11 @@ func (e *Engine) catchUp() error {
 		}
 		r := &records[0]
 		e.show(r)
-		if edge := e.enter(r); r.Seq > e.modelsAt {
+		learning := r.Seq > e.modelsAt
+		if learning && e.isSessionDue(r) {
+			e.holdSession(r).Finish()
+		}
+		if edge := e.enter(r); learning {
 			if _, err := e.decide(r, &edge); err != nil {
 				return err
 			}
@@ -190,21 +196,37 @@ func (e *Engine) catchUp() error {
 
 // indexUnjudged shows the rest of the log to queries. It judges any that the memory cannot hold waiting.
 func (e *Engine) indexUnjudged() error {
-	for next := e.applied.Through + 1; next <= e.head.Records && e.index.Err() == nil; {
-		if e.index.Waiting() > e.limits().waiting {
-			if err := e.Judge(context.Background(), next-1); err != nil {
+	// Another core decodes the blocks.
+	runs := make(chan []storage.Record, 2)
+	reading, ctx := errgroup.WithContext(context.Background())
+	next := e.applied.Through + 1
+	reading.Go(func() error {
+		defer close(runs)
+		for next <= e.head.Records && ctx.Err() == nil {
+			block, err := e.store.Block(next)
+			if err != nil {
 				return err
 			}
+			select {
+			case runs <- block.From(next):
+				next += graph.Seq(len(block.From(next)))
+			case <-ctx.Done():
+			}
 		}
-		block, err := e.store.Block(next)
-		if err != nil {
-			return err
+		return nil
+	})
+	reading.Go(func() error {
+		for records := range runs {
+			for e.limits().backlogged {
+				if err := e.Judge(ctx, e.applied.Through+storage.MaxBatch); err != nil {
+					return err
+				}
+			}
+			e.indexRecords(records)
 		}
-		records := block.From(next)
-		e.indexRecords(records)
-		next += graph.Seq(len(records))
-	}
-	return nil
+		return nil
+	})
+	return reading.Wait()
 }
 
 // verdictReader reads stored decisions in order.

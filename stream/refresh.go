@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -43,17 +44,20 @@ func (p *publisher) refresh(ctx context.Context, o *outlet, nodes []string, thro
 			return err
 		}
 		left -= len(part)
-		p.giveWay(ctx, worked)
+		// Predictions get a twentieth of the time while events wait for their verdicts.
+		if err := p.engine.giveWay(ctx, 19*worked); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// giveWay holds predictions to a tenth of the time while events wait for their verdicts.
-func (p *publisher) giveWay(ctx context.Context, worked time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, 9*worked)
+// giveWay waits for judging to catch up, but no longer than a while.
+func (e *Engine) giveWay(ctx context.Context, longest time.Duration) error {
+	patience, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	// A failure of the engine shows at the next read.
-	_, _ = p.engine.await(ctx, func(at position) bool { return at.head.Records == at.stored.Through })
+	_, _ = e.await(patience, func(at position) bool { return at.head.Records == at.stored.Through })
+	return cmp.Or(e.Err(), ctx.Err())
 }
 
 // touchedNodes lists the ends of events that arrived, or that walks stopped or started seeing.

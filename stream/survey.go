@@ -170,13 +170,16 @@ func (s *survey) fill(ctx context.Context, g *graph.Static, last *survey, seed u
 	return err
 }
 
-// keepSurveying gives surveys at most a share of the time.
+// keepSurveying gives surveys at most a share of the time, and a fifth of that while judging is behind.
 func (e *Engine) keepSurveying(ctx context.Context, share float64) error {
 	const leastPause = time.Second
 	for {
 		last := e.latestSurvey()
 		kafka.Pause(ctx, max(leastPause, time.Duration(float64(last.Took)*(1/share-1))))
 		_, err := e.await(ctx, func(at position) bool { return at.stored.Through > last.Through })
+		if err == nil {
+			err = e.giveWay(ctx, time.Duration(float64(max(last.Took, leastPause))*4/share))
+		}
 		if err == nil && e.limits().surveys {
 			err = e.Survey(ctx)
 		}

@@ -98,9 +98,13 @@ func (f *fileFlags) edges(in *invocation, path string) ([]ingest.Item, error) {
 func (f *fileFlags) events(in *invocation, path string) ([]ingest.Item, error) {
 	items, err := f.edges(in, path)
 	if err == nil && f.parser.Reading.Static && len(items) > 0 {
-		return nil, fmt.Errorf("%s has no times, which this command needs; name its column time, or say where it is with --time", path)
+		return nil, errNoTimes(path)
 	}
 	return items, err
+}
+
+func errNoTimes(path string) error {
+	return fmt.Errorf("%s has no times, which this command needs; name its column time, or say where it is with --time", path)
 }
 
 // at reads the --at flag, after the events have settled the unit.

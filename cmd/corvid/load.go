@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 
+	"corvid/ingest"
 	"corvid/storage"
 	"corvid/stream"
 )
@@ -22,12 +25,32 @@ func (*loadCommand) Help() string {
 
 func (c *loadCommand) Run(in *invocation) error {
 	c.parser.RejectFuture = true
-	data, err := c.load(in, &c.fileFlags, c.events, c.File)
+	nodes, err := c.descriptions(in, &c.fileFlags)
 	if err != nil {
 		return err
 	}
+	var history stream.History
+	bad, name, err := readFile(in, c.File, func(file io.Reader) (bad []ingest.Item, err error) {
+		err = c.parser.EachEvent(file, func(item *ingest.Item) {
+			if item.Err != nil {
+				bad = append(bad, *item)
+			} else {
+				history.Add(item)
+			}
+		})
+		return bad, err
+	})
+	if err == nil && c.parser.Reading.Static {
+		err = errNoTimes(name)
+	}
+	if err = cmp.Or(err, c.reportBad(in, name, bad)); err != nil {
+		return err
+	}
+	for i := range nodes {
+		history.Add(&nodes[i])
+	}
 	config := stream.Config{Dir: c.Data, Options: storage.Options{Undirected: c.Undirected}, MinFree: defaultMinFree}
-	counts, err := stream.Load(in, config, data.nodes, data.edges, c.parser.Unit)
+	counts, err := history.Store(in, config, c.parser.Unit)
 	if counts.Stored > 0 || err == nil {
 		fmt.Fprintf(in.stderr, "stored %d, duplicate %d, skipped %d\n", counts.Stored, counts.Duplicate, counts.Skipped)
 	}

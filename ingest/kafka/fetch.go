@@ -106,11 +106,15 @@ func committed(part *fetch.ResponsePartition, offset int64) (Fetched, error) {
 	pending := part.AbortedTransactions
 	slices.SortFunc(pending, func(a, b fetch.ResponseTransaction) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
 	aborting := map[int64]bool{}
+	var reader recordReader
 	for _, batch := range stream.Records {
-		records, err := readAll(batch)
+		// A batch is read onto the end of the list, and then those of its records that count are moved up.
+		all, err := reader.appendAll(fetched.Records, batch)
 		if err != nil {
 			return fetched, err
 		}
+		records := all[len(fetched.Records):]
+		fetched.Records = all[:len(fetched.Records)]
 		base, producer, wanted := offset, int64(-1), true
 		switch b := batch.(type) {
 		case *protocol.RecordBatch:
@@ -146,33 +150,42 @@ func committed(part *fetch.ResponsePartition, offset int64) (Fetched, error) {
 // A marker's key is a version, then a type of which 0 is abort.
 func isAbortMarker(key []byte) bool { return len(key) >= 4 && binary.BigEndian.Uint16(key[2:]) == 0 }
 
-func readAll(batch protocol.RecordReader) ([]Record, error) {
-	var records []Record
+// recordReader copies keys and values out of kafka-go's pooled pages, many to an allocation.
+type recordReader struct{ spare []byte }
+
+func (r *recordReader) appendAll(records []Record, batch protocol.RecordReader) ([]Record, error) {
 	for {
-		r, err := batch.ReadRecord()
-		if errors.Is(err, io.EOF) {
-			return records, nil
-		}
+		next, err := batch.ReadRecord()
 		if err != nil {
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return records, err
+		}
+		key, keyErr := r.take(next.Key)
+		value, valueErr := r.take(next.Value)
+		if err := cmp.Or(keyErr, valueErr); err != nil {
 			return nil, err
 		}
-		key, keyErr := take(r.Key)
-		value, valueErr := take(r.Value)
-		if err := errors.Join(keyErr, valueErr); err != nil {
-			return nil, err
+		if len(records) == cap(records) {
+			records = slices.Grow(records, 3*len(records))
 		}
-		records = append(records, Record{r.Offset, r.Time, Message{key, value, r.Headers}})
+		records = append(records, Record{next.Offset, next.Time, Message{key, value, next.Headers}})
 	}
 }
 
-// take copies bytes out of kafka-go's pooled pages, and gives those back.
-func take(b protocol.Bytes) ([]byte, error) {
+func (r *recordReader) take(b protocol.Bytes) ([]byte, error) {
 	if b == nil {
 		return nil, nil
 	}
-	data := make([]byte, b.Len())
+	size := b.Len()
+	if r.spare == nil || size > len(r.spare) {
+		r.spare = make([]byte, max(size, 16<<10))
+	}
+	data := r.spare[:size:size]
+	r.spare = r.spare[size:]
 	_, err := io.ReadFull(b, data)
-	return data, errors.Join(err, b.Close())
+	return data, cmp.Or(err, b.Close())
 }
 
 // Scan visits the committed records that a topic holds now, each partition's in order.

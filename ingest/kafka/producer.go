@@ -41,6 +41,9 @@ func (c *Cluster) Write(ctx context.Context, topic string, messages []Message) e
 		ids[i] = i
 	}
 	shares := make([][]Message, len(ids))
+	for id := range shares {
+		shares[id] = make([]Message, 0, len(messages)/len(ids)*9/8)
+	}
 	for _, m := range messages {
 		id := kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: m.Key}, ids...)
 		shares[id] = append(shares[id], m)

@@ -45,7 +45,7 @@ func (d *decoded) parse(parser *ingest.Parser, r *Record) ingest.Item {
 	}
 	item := ingest.Item{Err: d.err}
 	if d.err == nil {
-		item = parser.Parse(ingest.Record{Key: d.key, Value: d.value, Header: r.Header, Time: at})
+		item = parser.Parse(ingest.Record{Key: d.key, Value: d.value, Headers: r, Time: at})
 	}
 	if item.Err != nil {
 		item.Key, item.Value = r.Key, r.Value

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type Source struct {
 
 	partitions []*partition
 	arrivals   chan arrival
+	merged     []ingest.Item
 
 	mu    sync.Mutex
 	state State
@@ -53,7 +55,7 @@ type partition struct {
 	topic *topic
 	id    int
 	// waiting holds fetched items; next is the offset after them, and delivered the one that was last handed on.
-	waiting              []ingest.Item
+	waiting, parsed      []ingest.Item
 	next, delivered, end int64
 	// ask sends an offset to the partition's fetcher, which is busy until it answers.
 	ask            chan int64
@@ -92,7 +94,7 @@ func (s *Source) State() State {
 	return s.state
 }
 
-// Run delivers batches until ctx ends or deliver fails. A partition starts at
+// Run delivers batches, each valid only during the call, until ctx ends or deliver fails. A partition starts at
 // its offset, or else at the earliest. Outages are waited out.
 func (s *Source) Run(ctx context.Context, offsets ingest.Offsets, deliver func(ingest.Batch) error) error {
 	var fetchers sync.WaitGroup
@@ -187,7 +189,8 @@ func (s *Source) receive(a arrival) {
 		return
 	}
 	p.answered, p.next, p.end = true, a.Next, a.End
-	p.waiting = make([]ingest.Item, len(a.Records))
+	p.parsed = slices.Grow(p.parsed[:0], len(a.Records))[:len(a.Records)]
+	p.waiting = p.parsed
 	for i := range a.Records {
 		p.waiting[i] = a.decoded[i].parse(&p.topic.parser, &a.Records[i])
 		p.waiting[i].Topic, p.waiting[i].Partition, p.waiting[i].Offset = p.topic.name, p.id, a.Records[i].Offset
@@ -197,7 +200,12 @@ func (s *Source) receive(a arrival) {
 // merge takes waiting items in order of time, for as long as no partition could still send an earlier one.
 func (s *Source) merge() ingest.Batch {
 	batch := ingest.Batch{Offsets: ingest.Offsets{}, Units: map[string]ingest.Unit{}}
-	for {
+	waiting := 0
+	for _, p := range s.partitions {
+		waiting += len(p.waiting)
+	}
+	s.merged = slices.Grow(s.merged[:0], waiting)
+	for batch.Items = s.merged; ; {
 		var earliest *partition
 		blocked := false
 		for _, p := range s.partitions {

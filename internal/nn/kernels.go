@@ -33,7 +33,21 @@ func multiply(p *product) {
 // multiplyGo computes the columns from the given one on.
 func multiplyGo(p *product, from int) {
 	cols, depth := p.c.Cols, p.b.Rows
-	for i := range p.c.Rows {
+	first := 0
+	// A last layer has too few columns to keep four sums going, so it takes four rows at a time.
+	for ; cols-from < 4 && first+4 <= p.c.Rows; first += 4 {
+		for j := from; j < cols; j++ {
+			start, a := p.start[first*p.startRow+j:], p.a[first*p.aRow:]
+			s0, s1, s2, s3 := start[0], start[p.startRow], start[2*p.startRow], start[3*p.startRow]
+			for k, at := 0, 0; k < depth; k, at = k+1, at+p.aCol {
+				x := p.b.Data[k*cols+j]
+				s0, s1, s2, s3 = s0+a[at]*x, s1+a[at+p.aRow]*x, s2+a[at+2*p.aRow]*x, s3+a[at+3*p.aRow]*x
+			}
+			out := p.c.Data[first*cols+j:]
+			out[0], out[cols], out[2*cols], out[3*cols] = s0, s1, s2, s3
+		}
+	}
+	for i := first; i < p.c.Rows; i++ {
 		out, start := p.c.Row(i), p.start[i*p.startRow:]
 		j := from
 		for ; j+4 <= cols; j += 4 {

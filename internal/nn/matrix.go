@@ -60,7 +60,15 @@ func Resized[T any](s []T, n int) []T {
 // Transpose sets dst to the transpose of src.
 func Transpose(dst *Matrix, src Matrix) {
 	dst.Resize(src.Cols, src.Rows)
-	for i := range src.Rows {
+	// Four rows at a time fill a run of each output row, where one would touch a cache line for every cell.
+	i := 0
+	for ; i+4 <= src.Rows; i += 4 {
+		r0, r1, r2, r3 := src.Row(i), src.Row(i+1), src.Row(i+2), src.Row(i+3)
+		for j, x := range r0 {
+			*(*[4]float32)(dst.Data[j*src.Rows+i:]) = [4]float32{x, r1[j], r2[j], r3[j]}
+		}
+	}
+	for ; i < src.Rows; i++ {
 		for j, x := range src.Row(i) {
 			dst.Data[j*src.Rows+i] = x
 		}

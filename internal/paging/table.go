@@ -69,6 +69,16 @@ func (t *Table[T]) Get(number int) *T {
 	return t.miss(number)
 }
 
+// Peek returns a page if it is in memory, and otherwise nil.
+func (t *Table[T]) Peek(number int) *T {
+	if number < len(t.slots) {
+		if p := t.slots[number].Load(); p != nil {
+			return &p.value
+		}
+	}
+	return nil
+}
+
 func (t *Table[T]) miss(number int) *T {
 	if t.stamps[number] == 0 {
 		return &t.blank

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 )
 
 // Urn draws from a node's past with probability ∝ exp(α·time), leaving out
@@ -23,7 +24,7 @@ func (u *Urn) Fill(past Past) {
 	u.Past, u.older, u.scanned = past, 0, false
 	if past.whole > 0 {
 		newest, before := &past.run[len(past.run)-1], &past.line.links[past.whole-1]
-		lead := float64(newest.mass) - (before.total - past.index.fade(newest.Time-before.last.Time))
+		lead := float64(newest.mass) - (before.total - past.index.fade(newest.Time-before.until))
 		u.older = 1 / (1 + math.Exp(min(lead, 700)))
 	}
 }
@@ -55,14 +56,11 @@ func (u *Urn) drawAny(rng *rand.Rand) *Edge {
 	links := u.line.links[:u.whole]
 	newest := &links[len(links)-1]
 	target := newest.total - rng.ExpFloat64()
-	low, high := 0, len(links)-1
-	for low < high {
-		middle := int(uint(low+high) >> 1)
-		if l := &links[middle]; l.total-u.index.fade(newest.last.Time-l.last.Time) < target {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	// The newest chunk mostly holds nearly all the weight, so it is tried first.
+	low := len(links) - 1
+	reaches := func(i int) bool { return links[i].total-u.index.fade(newest.until-links[i].until) >= target }
+	if low > 0 && reaches(low-1) {
+		low = sort.Search(low-1, reaches)
 	}
 	return u.index.drawFrom(u.index.edgesOf(links[low].chunk), rng)
 }
@@ -70,16 +68,11 @@ func (u *Urn) drawAny(rng *rand.Rand) *Edge {
 // drawFrom inverts the running sum of weights. In logarithms, a uniform share
 // of the sum is the sum less an exponential variate.
 func (ix *Index) drawFrom(edges []Edge, rng *rand.Rand) *Edge {
-	low, high := 0, len(edges)-1
-	newest := &edges[high]
-	target := float64(newest.mass) - rng.ExpFloat64()
-	for low < high {
-		middle := int(uint(low+high) >> 1)
-		if e := &edges[middle]; float64(e.mass)-ix.fade(newest.Time-e.Time) < target {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	newest := &edges[len(edges)-1]
+	target, now, low := float64(newest.mass)-rng.ExpFloat64(), newest.Time, 0
+	for n := len(edges); n > 1; n -= n / 2 {
+		e := &edges[low+n/2-1]
+		low += n / 2 & maskIf(float64(e.mass)-ix.fade(now-e.Time) < target)
 	}
 	return &edges[low]
 }

@@ -5,7 +5,7 @@
 // decided before t. Events are ordered by time, then by their place in the log.
 //
 // An [Index] has no lock. Any number of goroutines may read its views at once,
-// but not while it is being changed.
+// but not while it is being changed. The judged view alone may be read while edges are added.
 package graph
 
 import (

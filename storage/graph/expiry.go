@@ -64,7 +64,7 @@ func (ix *Index) Remember(p Pair, at Time, event Seq) {
 	e := Edge{Time: at, Seq: event, Src: p.Src, Dst: p.Dst, First: true}
 	ix.enrol(&ix.judged, &e)
 	ix.enrol(&ix.live, &e)
-	writer{ix.change(pairOwner(p)), ix, pairOwner(p), true}.insert(e)
+	writer{ix.change(pairOwner(p)), ix, pairOwner(p), true}.insert(&e)
 	ix.Pages.Grow(edgeBytes)
 	if ix.progress.Expiry == 0 {
 		ix.progress.Horizon, ix.progress.Expiry = MinTime, event

@@ -65,7 +65,7 @@ func (ix *Index) Add(e Edge) {
 		if i == 0 {
 			e.First = f.startsAfter(e.Time)
 		}
-		ix.addTo(f, owner, e)
+		ix.addTo(f, owner, &e)
 	}
 }
 
@@ -78,7 +78,7 @@ func (ix *Index) fork(owner Owner) *fork {
 	return f
 }
 
-func (ix *Index) addTo(f *fork, owner Owner, e Edge) {
+func (ix *Index) addTo(f *fork, owner Owner, e *Edge) {
 	if !f.ownsCopy && e.Time < f.newest() {
 		f.links, f.tail, f.ownsCopy = slices.Clone(f.links), slices.Clone(f.tail), true
 	}
@@ -143,12 +143,18 @@ func (ix *Index) refork(owner Owner) {
 	ix.forks.set(owner, nil)
 	f := ix.fork(owner)
 	for _, e := range waiting {
-		ix.addTo(f, owner, e)
+		ix.addTo(f, owner, &e)
 	}
 }
 
 // Waiting counts the events that have been added and not admitted.
 func (ix *Index) Waiting() int { return ix.forks.waiting }
+
+// WaitingBytes estimates the memory that they take.
+func (ix *Index) WaitingBytes() int64 {
+	const bytesForPair = 300 // its own fork, and those of nodes that it may bring
+	return int64(ix.forks.waiting)*int64(4*edgeBytes*5/4) + int64(len(ix.forks.pairs))*bytesForPair
+}
 
 // WaitingBetween yields two nodes' events, either way, that have been added and not admitted.
 func (ix *Index) WaitingBetween(p Pair) iter.Seq[*Edge] {

@@ -129,7 +129,7 @@ func (ix *Index) Admit(e Edge) Edge {
 		if i == 0 {
 			e.First = w.startsAfter(e.Time)
 		}
-		w.insert(e)
+		w.insert(&e)
 	}
 	ix.Pages.Grow(bytesForEvent)
 	ix.forks.admit(&e)

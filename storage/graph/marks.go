@@ -40,7 +40,7 @@ func newMarks(cache *paging.Cache) Marks {
 }
 
 func (m *Marks) has(event Seq) bool {
-	return m.marked.Len() > 0 && m.marked.Get(int(event / marksInPage))[event%marksInPage/64]&(1<<(event%64)) != 0
+	return m.marked.Get(int(event / marksInPage))[event%marksInPage/64]&(1<<(event%64)) != 0
 }
 
 func (m *Marks) historyOf(event Seq) history {

@@ -5,29 +5,37 @@ import "math/bits"
 // Numbering numbers a small set of nodes from 0, in the order they are added.
 // Hot loops reset one for every pair, where a map costs several times as much.
 type Numbering struct {
-	// slots is an open-addressed table of numbers plus one.
-	slots []uint32
-	shift int
+	// slots is an open-addressed table of nodes, each above its number plus one.
+	slots []uint64
+	// filter has a bit for each node. Most searches are for one that is absent, and end there with no branch mispredicted.
+	filter []uint64
+	shift  int
 	// Nodes lists the set by number.
 	Nodes []NodeID
 }
 
+// The filter has this power of two as many bits as there are slots.
+const filterPower = 4
+
 // Reset empties the set, which may then take up to limit nodes.
 func (n *Numbering) Reset(limit int) {
-	power := bits.Len(uint(2*limit + 1))
+	power := max(2, bits.Len(uint(2*limit+1)))
 	if cap(n.slots) < 1<<power {
-		n.slots = make([]uint32, 1<<power)
+		n.slots, n.filter = make([]uint64, 1<<power), make([]uint64, 1<<(power+filterPower)/64)
 	}
-	n.slots, n.shift, n.Nodes = n.slots[:1<<power], 32-power, n.Nodes[:0]
+	n.slots, n.filter, n.shift, n.Nodes = n.slots[:1<<power], n.filter[:1<<(power+filterPower)/64], 32-power-filterPower, n.Nodes[:0]
 	clear(n.slots)
+	clear(n.filter)
 }
 
 // Len returns the size of the set.
 func (n *Numbering) Len() int { return len(n.Nodes) }
 
-func (n *Numbering) slot(v NodeID) *uint32 {
-	for i := uint32(v) * 2654435769 >> (n.shift & 31); ; i = (i + 1) & uint32(len(n.slots)-1) {
-		if s := &n.slots[i]; *s == 0 || n.Nodes[*s-1] == v {
+func (n *Numbering) hash(v NodeID) uint32 { return uint32(v) * 2654435769 >> (n.shift & 31) }
+
+func (n *Numbering) slot(v NodeID, hash uint32) *uint64 {
+	for i := hash >> filterPower; ; i = (i + 1) & uint32(len(n.slots)-1) {
+		if s := &n.slots[i]; *s == 0 || NodeID(*s>>32) == v {
 			return s
 		}
 	}
@@ -35,13 +43,26 @@ func (n *Numbering) slot(v NodeID) *uint32 {
 
 // Add returns v's number, and whether v is new to the set.
 func (n *Numbering) Add(v NodeID) (number int, fresh bool) {
-	s := n.slot(v)
+	hash := n.hash(v)
+	s := n.slot(v, hash)
 	if fresh = *s == 0; fresh {
 		n.Nodes = append(n.Nodes, v)
-		*s = uint32(len(n.Nodes))
+		*s = uint64(v)<<32 | uint64(len(n.Nodes))
+		n.filter[hash/64] |= 1 << (hash % 64)
 	}
-	return int(*s) - 1, fresh
+	return int(uint32(*s)) - 1, fresh
+}
+
+// MayHave is false for most nodes that are not in the set, and true for all that are.
+func (n *Numbering) MayHave(v NodeID) bool {
+	hash := n.hash(v)
+	return n.filter[hash/64]&(1<<(hash%64)) != 0
 }
 
 // Find returns v's number, or -1.
-func (n *Numbering) Find(v NodeID) int { return int(*n.slot(v)) - 1 }
+func (n *Numbering) Find(v NodeID) int {
+	if !n.MayHave(v) {
+		return -1
+	}
+	return int(uint32(*n.slot(v, n.hash(v)))) - 1
+}

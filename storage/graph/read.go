@@ -1,6 +1,9 @@
 package graph
 
-import "sort"
+import (
+	"runtime"
+	"sort"
+)
 
 // Timeline is the events of a node, a pair or the stream, oldest first and
 // dropped ones included. It is valid until the index changes.
@@ -66,13 +69,9 @@ func (l Timeline) Before(t Time) Past {
 	if len(tail) > 0 && tail[0].Time < t {
 		return Past{l, t, len(links), tail[:countBefore(tail, t)]}
 	}
-	c, high := 0, len(links)
-	for c < high {
-		if middle := int(uint(c+high) >> 1); links[middle].last.Time < t {
-			c = middle + 1
-		} else {
-			high = middle
-		}
+	c := 0
+	for n := len(links) + 1; n > 1; n -= n / 2 {
+		c += n / 2 & maskIf(links[c+n/2-1].until < t)
 	}
 	if c < len(links) {
 		edges := l.index.edgesOf(links[c].chunk)
@@ -98,10 +97,10 @@ func (p *Past) Len() int {
 // dropped or that copy the one before. To bound its cost it gives up after about
 // eight of those for each wanted. The caller must not change the events.
 func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
-	patience, last := 8*n, &noEdge
+	patience, last, marked := 8*n, &noEdge, p.index.Marks.marked.Len() > 0
 	for run, c := p.run, p.whole; ; c-- {
 		for i := len(run) - 1; i >= 0 && n > 0 && patience >= 0; i-- {
-			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || p.index.hides(e.Seq, p.asOf) {
+			if e := &run[i]; e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst || marked && p.index.hides(e.Seq, p.asOf) {
 				patience--
 			} else {
 				dst, last, n = append(dst, e), e, n-1
@@ -134,6 +133,19 @@ func (p Past) Last() (Time, bool) {
 func (l Timeline) Count(t Time) int {
 	past := l.Before(t)
 	return past.Len()
+}
+
+// Warm brings the starts of some nodes' timelines into the processor's cache. A loop this short
+// overlaps its misses, where one that works on each node in turn waits out every one.
+func (v View) Warm(nodes []NodeID) {
+	var sum Time
+	for _, n := range nodes {
+		if line := v.index.nodes.Peek(int(n)); line != nil && len(line.tail) > 0 {
+			last := len(line.tail) - 1
+			sum += line.tail[0].Time + line.tail[last/2].Time + line.tail[last].Time
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // Occurs reports whether the pair has an event, dropped or not, from one time

@@ -28,6 +28,8 @@ type link struct {
 	// summed weights as seen from that one.
 	end   int
 	total float64
+	// until is the time of that edge, which is here too so that a search need not visit the chunks.
+	until Time
 }
 
 // timeline is an owner's edges in order: sealed chunks, then a tail.
@@ -70,23 +72,25 @@ type writer struct {
 }
 
 // insert puts e, the newest record of the log, in its place by time.
-func (w writer) insert(e Edge) {
+func (w writer) insert(e *Edge) {
 	if w.startsAfter(e.Time) {
 		w.start = e.Time
 	}
 	if n := len(w.links); n > 0 && e.Time < w.links[n-1].last.Time {
-		w.rewrite(sort.Search(n, func(i int) bool { return w.links[i].last.Time > e.Time }), e)
+		w.rewrite(sort.Search(n, func(i int) bool { return w.links[i].last.Time > e.Time }), *e)
 		return
 	}
 	at := len(w.tail)
 	if at > 0 && e.Time < w.tail[at-1].Time {
 		at = countBefore(w.tail, e.Time+1)
 	}
-	if w.tail = append(w.tail, e); at < len(w.tail)-1 {
+	if w.tail = append(w.tail, *e); at < len(w.tail)-1 {
 		copy(w.tail[at+1:], w.tail[at:])
-		w.tail[at] = e
+		w.tail[at] = *e
 	}
-	w.index.weigh(w.owner, w.tail, at)
+	if w.owner.walked() {
+		w.index.weigh(w.owner, w.tail, at)
+	}
 	if len(w.tail) >= chunkSize {
 		w.links = append(w.links, link{chunk: w.seal(slices.Clip(w.tail), e.Seq, 0)})
 		// An owner that has filled one chunk is likely to fill another.
@@ -143,7 +147,7 @@ func (w writer) relinkRange(first, last int) {
 	changing := w.owner.walked()
 	for i := first; i < len(w.links); i++ {
 		l := &w.links[i]
-		l.end = l.size
+		l.end, l.until = l.size, l.last.Time
 		if i > 0 {
 			l.end += w.links[i-1].end
 		}
@@ -156,16 +160,21 @@ func (w writer) relinkRange(first, last int) {
 
 // countBefore returns how many of the sorted edges are earlier than t.
 func countBefore(edges []Edge, t Time) int {
-	low, high := 0, len(edges)
-	if high > 0 && edges[high-1].Time < t {
-		return high
+	n := len(edges)
+	if n == 0 || edges[n-1].Time < t {
+		return n
 	}
-	for low < high {
-		if middle := int(uint(low+high) >> 1); edges[middle].Time < t {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	low := 0
+	for ; n > 1; n -= n / 2 {
+		low += n / 2 & maskIf(edges[low+n/2-1].Time < t)
 	}
 	return low
+}
+
+// maskIf returns all ones or all zeros. A search that branches instead is mispredicted at every other step.
+func maskIf(set bool) (mask int) {
+	if set {
+		mask = 1
+	}
+	return -mask
 }

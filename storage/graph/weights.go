@@ -47,7 +47,7 @@ func (ix *Index) weigh(owner Owner, edges []Edge, from int) {
 	for i := from; i < len(edges); i++ {
 		edges[i].mass = 0
 		if i > 0 {
-			edges[i].mass = float32(logAdd(0, float64(edges[i-1].mass)-ix.fade(edges[i].Time-edges[i-1].Time)))
+			edges[i].mass = softPlus(edges[i-1].mass - float32(ix.fade(edges[i].Time-edges[i-1].Time)))
 		}
 	}
 }
@@ -64,4 +64,27 @@ func logAdd(a, b float64) float64 {
 		return a
 	}
 	return a + math.Log(1+math.Exp(b-a))
+}
+
+const softPlusRange, softPlusSteps = 20, 64
+
+// softPlusTable holds log(1 + e⁻ˣ) at even steps from 0.
+var softPlusTable = func() (table [softPlusRange*softPlusSteps + 1]float32) {
+	for i := range table {
+		table[i] = float32(math.Log1p(math.Exp(-float64(i) / softPlusSteps)))
+	}
+	return table
+}()
+
+// softPlus returns log(1 + eˣ). Reading between a table's steps moves an edge's weight by under 0.01%.
+func softPlus(x float32) float32 {
+	steps, above := -x*softPlusSteps, float32(0)
+	if x > 0 {
+		steps, above = -steps, x
+	}
+	if steps >= softPlusRange*softPlusSteps {
+		return above
+	}
+	i := int(steps)
+	return above + softPlusTable[i] + (steps-float32(i))*(softPlusTable[i+1]-softPlusTable[i])
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"corvid/internal/nn"
-	"corvid/storage/graph"
 )
 
 // Horizon is the number of events, over the whole stream, that a score looks ahead.
@@ -26,24 +25,29 @@ type Probe struct {
 
 const probesKept = 2000
 
-// probe asks for a recently active node's links as of Horizon events ago, sees
-// which have come about since, and refits the calibration.
-func (l *Learner) probe(view graph.View) {
-	stream := view.Stream()
+// probe asks for a recently active node's links as of Horizon events ago, and appends which have come about since.
+func (l *lane) probe(probes []Probe) []Probe {
+	stream := l.view.Stream()
 	newest := stream.Len() - 1 - Horizon
 	if newest < firstLesson {
-		return
+		return probes
 	}
-	n := l.lane(view, 0, uint64(l.model.History.Steps), uint64(l.model.Walks.Steps))
-	at := newest - n.rng.IntN(min(newest, 4*Horizon))
+	at := newest - l.rng.IntN(min(newest, 4*Horizon))
 	t, end := stream.At(at).Time, stream.At(at+Horizon).Time
-	n.gather(Query{Node: stream.At(at - 1 - n.rng.IntN(min(at, 4*Horizon))).Src, Time: t, Links: [...]Links{Any, New}[n.rng.IntN(2)]})
-	n.rankByModel(10, l.model.Settings.UseWalks)
-	for _, r := range n.ranked[:min(10, len(n.ranked))] {
-		l.Probes = append(l.Probes, Probe{float32(r.score), view.Occurs(n.candidates.pair(r.node), t, end)})
+	l.gather(Query{Node: stream.At(at - 1 - l.rng.IntN(min(at, 4*Horizon))).Src, Time: t, Links: [...]Links{Any, New}[l.rng.IntN(2)]})
+	l.rankByModel(10, l.model.Settings.UseWalks)
+	for _, r := range l.ranked[:min(10, len(l.ranked))] {
+		probes = append(probes, Probe{float32(r.score), l.view.Occurs(l.candidates.pair(r.node), t, end)})
 	}
+	return probes
+}
+
+func (l *Learner) calibrate(probed []Probe) {
+	l.Probes = append(l.Probes, probed...)
 	l.Probes = l.Probes[max(0, len(l.Probes)-probesKept):]
-	l.model.Calibration.improve(l.Probes)
+	for range (len(probed) + 9) / 10 {
+		l.model.Calibration.improve(l.Probes)
+	}
 }
 
 // improve takes one damped Newton step of logistic regression.

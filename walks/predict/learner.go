@@ -2,9 +2,9 @@ package predict
 
 import (
 	"math"
+	"sync"
 
 	"corvid/internal/nn"
-	"corvid/internal/parallel"
 	"corvid/storage/graph"
 )
 
@@ -15,9 +15,16 @@ type course struct {
 	peak, young, floor float64
 }
 
-// isDue adds one event's share of a turn to those owed, and takes a whole one if there is one.
-func (c course) isDue(owed *float64, events int) bool {
-	if *owed += max(c.floor, c.peak*min(1, c.young/float64(events))); *owed < 1 {
+// rate falls with the events while the model matures, and from then on with their square.
+func (c course) rate(events int) float64 {
+	const maturity = 8
+	youth := c.young / float64(events)
+	return max(c.floor, c.peak*min(1, youth)*min(1, maturity*youth))
+}
+
+// take takes one whole turn from those owed, if there is one.
+func take(owed *float64) bool {
+	if *owed < 1 {
 		return false
 	}
 	*owed--
@@ -26,10 +33,10 @@ func (c course) isDue(owed *float64, events int) bool {
 
 // Rates are in batches, trials and probes for each event.
 var (
-	historyCourse = course{peak: 1.0 / historyBatch, young: 20000, floor: 1.0 / 32 / historyBatch}
-	walksCourse   = course{peak: 0.125 / walksBatch, young: 20000, floor: 1.0 / 512 / walksBatch}
-	trialCourse   = course{peak: 1.0 / 12, young: 2400, floor: 1.0 / 2048}
-	probeCourse   = course{peak: 1.0 / 16, young: 2000, floor: 1.0 / 2048}
+	historyCourse = course{peak: 1.0 / historyBatch, young: 20000, floor: 1.0 / 256 / historyBatch}
+	walksCourse   = course{peak: 1.0 / 16 / walksBatch, young: 20000, floor: 1.0 / 4096 / walksBatch}
+	trialCourse   = course{peak: 1.0 / 12, young: 1500, floor: 1.0 / 2048}
+	probeCourse   = course{peak: 1.0 / 16, young: 2000, floor: 1.0 / 4096}
 
 	historyAdam = nn.Adam{Rate: 2e-3, Decay: 0.05, Memory: 200}
 	walksAdam   = nn.Adam{Rate: 2e-3, Decay: 0.02, Memory: 100}
@@ -49,10 +56,14 @@ const (
 // Progress is the learner's own state, which a checkpoint saves beside the model's.
 type Progress struct {
 	// Due accumulates fractions of history batches, walks batches, trials and probes.
-	Due    struct{ History, Walks, Trials, Probes float64 }
-	Seen   int
-	Trials []Trial
-	Probes []Probe
+	Due struct{ History, Walks, Trials, Probes float64 }
+	// Seen counts the events observed, and Summoned holds those that wait for their trials.
+	Seen int
+	// LastSession is Seen as it was then.
+	LastSession int
+	Summoned    []Summons
+	Trials      []Trial
+	Probes      []Probe
 }
 
 // Learner trains a model on the stream as it goes by. What it does depends on
@@ -65,51 +76,50 @@ type Learner struct {
 	Unwatched bool
 
 	model *Model
-	lanes [lanes]*lane
+	// A step's lessons are summed in a fixed number of gradients.
+	history, walks [lanes][]float32
+	// idle holds lanes. A pool gives each core the one that is still in its cache.
+	idle sync.Pool
 }
 
 // NewLearner returns a learner for the model.
 func NewLearner(m *Model) *Learner {
 	l := &Learner{model: m}
-	for i := range l.lanes {
-		l.lanes[i] = newLane(m)
+	l.idle.New = func() any { return newLane(m) }
+	for i := range lanes {
+		l.history[i], l.walks[i] = m.History.NewGradient(), m.Walks.NewGradient()
 	}
 	return l
 }
 
-// Observe takes in the event that the view has just admitted. An event that is
-// put on trial is scored before anything is learned from it. Afterwards the
-// model's Alpha may have changed.
+// Observe takes in the event that the view has just admitted, and notes the work that falls due
+// for the next session. Afterwards the model's Alpha may have changed.
 func (l *Learner) Observe(view graph.View, e *graph.Edge) {
 	if l.Seen++; l.Frozen && l.Unwatched {
 		return
 	}
-	if trialCourse.isDue(&l.Due.Trials, l.Seen) && l.Seen > firstLesson {
-		l.try(view, e)
+	if l.Due.Trials += trialCourse.rate(l.Seen); take(&l.Due.Trials) && l.Seen > firstLesson {
+		l.Summoned = append(l.Summoned, Summons{e.Pair(), e.Time})
 	}
 	if l.Frozen {
 		return
 	}
 	m := l.model
 	m.Events++
-	m.Tempo.Observe(view, e, m.Events)
-	if l.Seen < firstLesson {
+	if m.Tempo.Observe(view, e, m.Events); l.Seen < firstLesson {
 		return
 	}
-	age := m.Events
-	if m.Settings.UseHistory && historyCourse.isDue(&l.Due.History, age) {
-		l.historyStep(view, 1)
+	walks := walksCourse.rate(m.Events)
+	if m.Settings.UseHistory {
+		l.Due.History += historyCourse.rate(m.Events)
+	} else {
+		// On its own, CAW-N has everything to learn.
+		walks *= 8
 	}
-	walks := walksCourse
-	if !m.Settings.UseHistory {
-		walks.peak *= 4
+	if m.Settings.UseWalks {
+		l.Due.Walks += walks
 	}
-	if m.Settings.UseWalks && walks.isDue(&l.Due.Walks, age) {
-		l.walksStep(view, 1)
-	}
-	if probeCourse.isDue(&l.Due.Probes, age) {
-		l.probe(view)
-	}
+	l.Due.Probes += probeCourse.rate(m.Events)
 }
 
 // Revise goes over the events seen once more, with a falling step size, to
@@ -118,71 +128,23 @@ func (l *Learner) Revise(view graph.View, progress func(done, rounds int) error)
 	if l.Seen < firstLesson {
 		return nil
 	}
-	rounds := min(l.Seen, replayDepth/3) / 64
+	use, rounds := l.model.Settings.Inputs, min(l.Seen, replayDepth/3)/64
 	for round := range rounds {
 		rate := float32(1+math.Cos(math.Pi*float64(round)/float64(rounds))) / 2
-		for i := 0; i < 3 && l.model.Settings.UseHistory; i++ {
-			l.historyStep(view, rate)
-		}
-		// Beside history, CAW-N has only a correction to learn.
-		if l.model.Settings.UseWalks && (round%2 == 0 || !l.model.Settings.UseHistory) {
-			l.walksStep(view, rate)
-		}
-		if round%4 == 0 {
-			l.probe(view)
+		for i := range 3 {
+			// Beside history, CAW-N has only a correction to learn.
+			s := Session{learner: l, rate: rate, history: use.UseHistory, walks: use.UseWalks && i == 2 && (round%2 == 0 || !use.UseHistory)}
+			if i == 2 && round%4 == 0 {
+				s.probes = 1
+			}
+			s.Run(view, func() {})
+			s.Finish()
 		}
 		if err := progress(round+1, rounds); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (l *Learner) historyStep(view graph.View, rate float32) {
-	l.step(view, l.model.History, historyAdam, rate, historyBatch, func(n *lane) []float32 {
-		for i := range historyBatch / lanes {
-			if p, t, found := n.pick(false); found {
-				n.learnSource(p, t)
-			}
-			if p, t, found := n.pick(i%2 == 0); found {
-				n.learnHistory(p, t)
-			}
-		}
-		return n.historyGrad
-	})
-}
-
-func (l *Learner) walksStep(view graph.View, rate float32) {
-	l.step(view, l.model.Walks, walksAdam, rate, walksBatch, func(n *lane) []float32 {
-		for i := range walksBatch / lanes {
-			if p, t, found := n.pick(l.model.Settings.UseHistory && (i > 0 || n.rng.IntN(2) == 0)); found {
-				n.learnWalks(p, t)
-			}
-		}
-		return n.walksGrad
-	})
-}
-
-// step has every lane work out a gradient, and applies their sum.
-func (l *Learner) step(view graph.View, params *nn.Params, adam nn.Adam, rate float32, batch int, lessons func(*lane) []float32) {
-	var grads [lanes][]float32
-	parallel.For(lanes, func(i int) {
-		grads[i] = lessons(l.lane(view, i, uint64(params.Steps), uint64(batch)))
-	})
-	for _, grad := range grads[1:] {
-		nn.AddScaled(grads[0], 1, grad)
-		clear(grad)
-	}
-	adam.Rate *= rate
-	adam.Update(params, grads[0], batch)
-}
-
-// lane readies lane i, seeded for one occasion.
-func (l *Learner) lane(view graph.View, i int, occasion ...uint64) *lane {
-	n := l.lanes[i]
-	n.Use(view)
-	n.source.Seed(graph.Mix(occasion...), graph.Mix(l.model.seed, uint64(i), uint64(l.Seen)))
-	return n
 }
 
 // pick draws a past event that has not been dropped, leaning to recent ones.

@@ -27,7 +27,7 @@ type lane struct {
 	source rand.PCG
 	rng    *rand.Rand
 
-	historyGrad, walksGrad []float32
+	grad []float32
 
 	// nodes[0] is the real one.
 	nodes           []graph.NodeID
@@ -39,7 +39,7 @@ type lane struct {
 }
 
 func newLane(m *Model) *lane {
-	l := &lane{Scorer: NewScorer(m), historyGrad: m.History.NewGradient(), walksGrad: m.Walks.NewGradient()}
+	l := &lane{Scorer: NewScorer(m)}
 	l.rng = rand.New(&l.source)
 	return l
 }
@@ -100,7 +100,7 @@ func (l *lane) learnSource(p graph.Pair, t graph.Time) {
 		out.Row(i)[0], out.Row(i)[1] = d, 0
 	}
 	out.Data[1] = novelty
-	l.model.source.Backward(l.model.History, l.historyGrad, &l.tape, nil, out)
+	l.model.source.Backward(l.model.History, l.grad, &l.tape, nil, out)
 }
 
 // learnHistory teaches the ranker of the event's class.
@@ -117,7 +117,7 @@ func (l *lane) learnHistory(p graph.Pair, t graph.Time) {
 		l.logits[i] += logit + classBase[c]
 	}
 	l.contrast(l.logits)
-	ranker.Backward(l.model.History, l.historyGrad, &l.tape, nil, l.delta)
+	ranker.Backward(l.model.History, l.grad, &l.tape, nil, l.delta)
 }
 
 var classBase = [2]float32{firstTime: baseLogit}
@@ -155,7 +155,7 @@ func (l *lane) learnWalks(p graph.Pair, t graph.Time) {
 	}
 	for i, d := range l.contrast(l.logits) {
 		if d > 1e-3 || d < -1e-3 {
-			l.model.cawn.Backward(l.model.Walks, l.walksGrad, &l.passes[i], d)
+			l.model.cawn.Backward(l.model.Walks, l.grad, &l.passes[i], d)
 		}
 	}
 }
@@ -175,6 +175,7 @@ func (l *lane) evenChances() {
 }
 
 func (l *lane) describeAll(nodes []graph.NodeID) {
+	l.view.Warm(nodes)
 	l.rows.Resize(len(nodes), pairCells)
 	for i, v := range nodes {
 		l.asker.describe(l.rows.Row(i), v)
@@ -205,6 +206,7 @@ func (l *lane) drawNegatives(target graph.NodeID, links Links, near, far int) bo
 			l.nodes = append(l.nodes, v)
 		}
 	}
+	l.view.Warm(l.nodes)
 	l.rows.Resize(len(l.nodes), pairCells)
 	l.logits = l.logits[:0]
 	for i, v := range l.nodes {

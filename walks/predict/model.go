@@ -6,7 +6,7 @@
 // corrects the last. The history alone shortlists candidates for CAW-N.
 //
 // A [Model] may be read by many [Scorer]s at once, but not while its [Learner]
-// runs. Everything asked about time t uses events strictly before t.
+// changes it. Everything asked about time t uses events strictly before t.
 package predict
 
 import (

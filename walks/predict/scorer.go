@@ -249,6 +249,7 @@ func (s *Scorer) gather(q Query) {
 	for i := 0; i < min(len(q.Also), MaxK) && q.Links != Repeat; i++ {
 		s.candidates.addNew(q.Also[i])
 	}
+	s.view.Warm(s.candidates.Nodes)
 	s.ranked = s.ranked[:0]
 	s.rows.Resize(s.candidates.Len(), pairCells)
 	for i, v := range s.candidates.Nodes {

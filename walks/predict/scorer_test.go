@@ -33,7 +33,11 @@ func replay(events []graph.Event, model *Model, frozen bool) replayed {
 	}
 	for i, e := range events {
 		edge := graph.Edge{Seq: graph.Seq(i + 1), Src: number(e.Src), Dst: number(e.Dst), Time: e.Time, Traits: e.Traits()}
-		ix.Add(edge)
+		if r.learner.IsDue() {
+			session := r.learner.Session()
+			session.Run(r.view, func() {})
+			session.Finish()
+		}
 		r.learner.Observe(r.view, new(ix.Admit(edge)))
 		ix.SetAlpha(model.Alpha())
 	}

@@ -126,9 +126,21 @@ func (s *Scorer) rankOf(v graph.NodeID, score float64) float32 {
 
 const trialsKept = 1000
 
-// try puts a live event on trial, and reviews whether the model should answer.
-func (l *Learner) try(view graph.View, e *graph.Edge) {
-	trial := l.lane(view, 0).Try(e.Pair(), e.Time, graph.Mix(l.model.seed, uint64(l.Seen)), Skip{})
+// Summons is a live event that is to be put on trial.
+type Summons struct {
+	graph.Pair
+	Time graph.Time
+}
+
+func (l *lane) try(summoned []Summons) (trials []Trial) {
+	for _, s := range summoned {
+		trials = append(trials, l.Try(s.Pair, s.Time, l.rng.Uint64(), Skip{}))
+	}
+	return trials
+}
+
+// review takes in a trial, and decides whether the model should answer.
+func (l *Learner) review(trial Trial) {
 	l.Trials = append(l.Trials[max(0, len(l.Trials)+1-trialsKept):], trial)
 	if l.Frozen {
 		return

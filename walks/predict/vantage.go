@@ -94,10 +94,17 @@ func (a *vantage) findPartners() {
 func (a *vantage) findNearby() {
 	a.nearby.Reset(reachLimit)
 	a.reach[0], a.reach[1] = a.reach[0][:0], a.reach[1][:0]
-	for rank, partner := range a.partners.Nodes[:min(partnersFan, a.partners.Len())] {
+	fan := a.partners.Nodes[:min(partnersFan, a.partners.Len())]
+	a.view.Warm(fan)
+	for rank, partner := range fan {
 		a.spread(0, partner, 1/float32(rank+2), secondDepth)
 	}
 	a.order = best(a.order, a.reach[0], secondFan)
+	var second [secondFan]graph.NodeID
+	for n, i := range a.order {
+		second[n] = a.nearby.Nodes[i]
+	}
+	a.view.Warm(second[:len(a.order)])
 	for _, i := range a.order {
 		a.spread(1, a.nearby.Nodes[i], a.reach[0][i], thirdDepth)
 	}
