@@ -40,7 +40,7 @@ func pageKey(key paging.Key, part int) []byte {
 
 func (p *pages) open() (err error) {
 	// Pages are rewritten in place and read one at a time, so few levels and small blocks suit them.
-	settings := logSettings(p.path, Options{}).WithBlockSize(2 << 10).WithBaseLevelSize(128 << 20).WithBaseTableSize(8 << 20).WithNumLevelZeroTables(4)
+	settings := logSettings(p.path, Options{}).WithBlockSize(2 << 10).WithBaseLevelSize(128 << 20).WithNumLevelZeroTables(4)
 	p.db, err = openBadger(badger.OpenManaged, settings)
 	return err
 }

@@ -79,7 +79,7 @@ func (d *draft) addItem(item *ingest.Item) (graph.Seq, Fate, error) {
 	switch {
 	case item.Err != nil:
 		d.reject(item)
-		return 0, Rejected, nil
+		return 0, Rejected, nil //nolint:nilerr // a bad record is an outcome, not a failure
 	case item.Op == ingest.Skip || d.isErased(item):
 		return 0, Skipped, nil
 	case item.Op == ingest.Describe:

@@ -12,8 +12,8 @@ import (
 
 // What stays in memory whatever the budget, in bytes. docs/operations.md has the sizing that follows.
 const (
-	// Badger's tables in the making, the models, and requests.
-	fixedBytes = 192 << 20
+	// Badger's memtables and compactions, the models and their checkpoint, and requests.
+	fixedBytes = 320 << 20
 	// A node has a name, two places in the census, and a slot in each table.
 	bytesForNode        = 220
 	bytesForPair        = 4

@@ -71,7 +71,7 @@ func (s *Scorer) Explain(p graph.Pair, t graph.Time, source Source) Explanation 
 			}
 		}
 		slices.SortStableFunc(e.Walks, byLift)
-		e.Walks = e.Walks[:min(walksShown, len(e.Walks))]
+		e.Walks = firstDistinct(e.Walks, walksShown)
 	}
 	return e
 }
@@ -112,6 +112,16 @@ func (s *Scorer) tellShared(from *vantage, v graph.NodeID) string {
 		return "a chain of recent links joins the two"
 	}
 	return "the two share no recent partners"
+}
+
+// firstDistinct passes over a walk that reads like an earlier one, as two through a pair's close events do.
+func firstDistinct(reasons []Reason, most int) (distinct []Reason) {
+	for _, r := range reasons {
+		if len(distinct) < most && !slices.ContainsFunc(distinct, func(seen Reason) bool { return seen.Text == r.Text }) {
+			distinct = append(distinct, r)
+		}
+	}
+	return distinct
 }
 
 func (s *Scorer) tellWalk(set *walks.Set, last int, lift float32) Reason {
