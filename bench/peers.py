@@ -22,7 +22,9 @@ def walks(path: str, alpha: str) -> dict[str, float]:
     numbers = pd.factorize(pd.concat([edges.src, edges.dst]))[0].astype(np.int32)
     sources, targets, times = numbers[: len(edges)], numbers[len(edges) :], edges.time.to_numpy(np.int64)
     # Tempest scales the stream's whole span to this bound, which gives the same bias as Corvid's.
-    walker = Tempest(is_directed=False, enable_weight_computation=True, timescale_bound=float(alpha) * float(np.ptp(times)), shuffle_walk_order=False)
+    walker = Tempest(
+        is_directed=False, enable_weight_computation=True, timescale_bound=float(alpha) * float(np.ptp(times)), shuffle_walk_order=False
+    )
     walker.add_multiple_edges(sources, targets, times)
     first, best = int(len(edges) * (1 - LATEST_SHARE)), 0.0
     for kernel in ("NODE_GROUPED", "FULL_WALK"):
@@ -30,7 +32,13 @@ def walks(path: str, alpha: str) -> dict[str, float]:
         while spent < 0.7:
             start = time.perf_counter()
             lengths = walker.get_random_walks_and_times_for_nodes(
-                sources[first:], HOPS + 1, "ExponentialWeight", WALKS, walk_direction="Backward_In_Time", kernel_launch_type=kernel, cutoff_times=times[first:]
+                sources[first:],
+                HOPS + 1,
+                "ExponentialWeight",
+                WALKS,
+                walk_direction="Backward_In_Time",
+                kernel_launch_type=kernel,
+                cutoff_times=times[first:],
             )[2]
             spent += time.perf_counter() - start
             steps += int((lengths.astype(np.int64) - 1).clip(min=0).sum())

@@ -3,8 +3,8 @@ import { legend, nodeHref, svg } from "./dom.js";
 const [width, height, radius] = [720, 520, 196];
 const states = ["kept", "held", "dropped", "inferred", "predicted"];
 
-// Hues a golden angle apart stay distinct for as many communities as a neighbourhood has.
-const colourOf = (community) => (community === undefined ? "var(--soft)" : `oklch(68% 0.15 ${(250 + community * 137.5) % 360})`);
+// Hues are a golden angle apart, and those that come close differ in lightness.
+const colourOf = (community) => (community === undefined ? "var(--soft)" : `oklch(${[68, 52, 82][community % 3]}% 0.15 ${(250 + community * 137.5) % 360})`);
 
 // layOut puts the first node in the middle and the rest on a ring, with each community together.
 function layOut([centre, ...others]) {

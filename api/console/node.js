@@ -74,7 +74,7 @@ function detail(id, signal) {
     const others = [...new Set([...predictions.map(({ dst }) => dst), ...hops.flatMap(({ src, dst }) => [src, dst])])].filter((node) => !known.has(node));
     await Promise.all(others.filter((node) => !communities.has(node)).map(async (node) => communities.set(node, (await get("nodes", { node }, own)).community)));
     const nodes = [...around.nodes, ...others.map((node) => ({ node, community: communities.get(node) }))];
-    const caption = `Colours are communities, and lines have the verdicts that stand now.${around.more ? " Only the latest partners are drawn." : ""}`;
+    const caption = `Colours are communities, and lines have the verdicts that stand now.${hops.length ? " Walks are shaded." : ""}${around.more ? " Only the latest partners are drawn." : ""}`;
     picture.replaceChildren(...drawing({ ...around, nodes }, predictions, hops, choose), note(caption));
   };
 

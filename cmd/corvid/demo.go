@@ -29,6 +29,10 @@ type demoCommand struct {
 	engineFlags
 }
 
+func (*demoCommand) Help() string {
+	return "It needs no broker, and leaves nothing behind.\n\nExamples:\n\n  corvid demo\n  corvid demo events.csv --src sender --dst receiver"
+}
+
 // demo is one run.
 type demo struct {
 	*server

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 type commands struct {
@@ -38,6 +39,7 @@ type commands struct {
 	Backup      backupCommand      `cmd:"" help:"Save a running server's graph, verdicts, models and offsets."`
 	Restore     restoreCommand     `cmd:"" help:"Make a data directory from a backup."`
 	Verify      verifyCommand      `cmd:"" help:"Check that a data directory is whole."`
+	Completion  completionCommand  `cmd:"" help:"Print the script that makes a shell complete commands and flags."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`
 }
 
@@ -78,6 +80,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		kong.Description("Predicts links and removes noise on a stream of timestamped edges. Start with: corvid demo"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 	)
+	if kongplete.Complete(parser); helped {
+		return 0
+	}
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"corvid/internal/broker/brokertest"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -57,4 +59,22 @@ func TestTheAPIServesTLS(t *testing.T) {
 	defer response.Body.Close()
 	require.Equal(t, 200, response.StatusCode)
 	require.NotNil(t, response.TLS)
+}
+
+func TestLoadedHistoryIsJudgedAsIfItHadBeenSent(t *testing.T) {
+	const events = 3000
+	lines, loaded, sent := network(events), filepath.Join(t.TempDir(), "new"), t.TempDir()
+	require.Contains(t, corvid(t, "", "load", file(t, lines[0], lines[1], "ann,bob,soon"), "--data", loaded).stderr, ":3")
+	require.NoDirExists(t, loaded, "a file with a bad row stores nothing")
+	succeed(t, "load", file(t, lines[:2001]...), "--data", loaded)
+	require.Contains(t, corvid(t, "", "load", file(t, append(lines[:1:1], lines[2001:]...)...), "--data", loaded).stderr, "stored 1000,")
+	succeed(t, "verify", "--data", loaded)
+
+	other := launch(t, "--data", sent, "--quiet-after", "1h").ready()
+	succeed(t, "send", file(t, lines...), "--server", other.client.URL)
+	p := launch(t, "--data", loaded, "--quiet-after", "1h").ready()
+	require.Equal(t, other.view("raw"), p.view("raw"))
+	brokertest.Eventually(t, "all is judged", func() bool { return p.status().Lag.Verdicts+other.status().Lag.Verdicts == 0 })
+	require.Equal(t, other.view("clean"), p.view("clean"))
+	require.Contains(t, corvid(t, "", "load", file(t, lines...), "--data", loaded).stderr, "another process")
 }

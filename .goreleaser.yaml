@@ -1,0 +1,21 @@
+# goreleaser release --snapshot --clean builds these archives in dist/.
+version: 2
+project_name: corvid
+
+builds:
+  - main: ./cmd/corvid
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: [-s -w]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - goos: windows
+        formats: [zip]
+    files: [LICENSE, README.md, docs/*, deploy/*]
+
+changelog:
+  disable: true
