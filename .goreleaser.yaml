@@ -6,7 +6,7 @@ builds:
   - main: ./cmd/corvid
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: [-s -w]
+    ldflags: ["-s -w -X main.release={{ .Version }}"]
     targets: [linux_amd64, linux_arm64, darwin_arm64, windows_amd64]
 
 archives:

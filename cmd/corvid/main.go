@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -104,19 +103,4 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	in.report(err)
 	return exitFailure
-}
-
-type versionCommand struct{}
-
-func (versionCommand) Run(in *invocation) error {
-	_, err := fmt.Fprintln(in.stdout, "corvid", version())
-	return err
-}
-
-// version is what the Go tool stamps in from the repository's tag or commit.
-func version() string {
-	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
