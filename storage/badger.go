@@ -19,7 +19,9 @@ import (
 func logSettings(dir string, o Options) badger.Options {
 	return badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!o.Scratch).WithDetectConflicts(false).WithMetricsEnabled(false).
 		WithCompression(options.None).WithBlockCacheSize(0).WithMemTableSize(32 << 20).WithNumMemtables(1).WithNumCompactors(2).
-		WithValueThreshold(1 << 20).WithValueLogFileSize(64 << 20)
+		WithValueThreshold(1 << 20).WithValueLogFileSize(64 << 20).
+		// Four old tables in level 0 may be merged into one, for which Badger takes 256 MiB at once.
+		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(4)
 }
 
 var errLocked = errors.New("another process is using it; stop that one, or give another --data")

@@ -13,7 +13,7 @@ import (
 // What stays in memory whatever the budget, in bytes. docs/operations.md has the sizing that follows.
 const (
 	// Badger's memtables and compactions, the models and their checkpoint, and requests.
-	fixedBytes = 320 << 20
+	fixedBytes = 384 << 20
 	// A node has a name, two places in the census, and a slot in each table.
 	bytesForNode        = 220
 	bytesForPair        = 4

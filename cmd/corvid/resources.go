@@ -19,7 +19,7 @@ type resourceFlags struct {
 	Retention span     `group:"Resources" placeholder:"TIME" help:"Expire events that are this much older than the newest, such as 90d (default: keep everything)."`
 }
 
-const leastMemory, defaultMinFree = 512 << 20, 512 << 20
+const leastMemory, defaultMinFree = 1 << 30, 512 << 20
 
 // limitMemory returns the budget, and holds the garbage collector to it.
 func (f *resourceFlags) limitMemory() (int64, error) {
@@ -38,8 +38,9 @@ func (f *resourceFlags) limitMemory() (int64, error) {
 	if budget < leastMemory {
 		return 0, fmt.Errorf("--memory is %s; give %s or more", humanize.IBytes(uint64(f.Memory)), humanize.IBytes(leastMemory))
 	}
-	// The limit is a soft one, so it is set a little short.
-	debug.SetMemoryLimit(budget / 100 * 92)
+	// The limit is a soft one, and Badger's compactions can allocate this much before a collection ends.
+	const burst = 224 << 20
+	debug.SetMemoryLimit(budget/100*92 - burst)
 	return budget, nil
 }
 
