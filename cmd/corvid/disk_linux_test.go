@@ -16,7 +16,8 @@ import (
 
 func TestAFullDiskStopsInputAndLosesNothing(t *testing.T) {
 	disk := t.TempDir()
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=96m"); err != nil {
+	// Input stops well short of a memtable. Filling the disk during a flush would be a crash, which other tests cover.
+	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=80m"); err != nil {
 		t.Skipf("mounting a tmpfs needs root: %v", err)
 	}
 	t.Cleanup(func() { require.NoError(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
@@ -39,7 +40,7 @@ func TestAFullDiskStopsInputAndLosesNothing(t *testing.T) {
 
 	// Something else takes the rest.
 	filler := filepath.Join(disk, "filler")
-	require.ErrorIs(t, os.WriteFile(filler, make([]byte, 96<<20), 0o600), syscall.ENOSPC)
+	require.ErrorIs(t, os.WriteFile(filler, make([]byte, 80<<20), 0o600), syscall.ENOSPC)
 	require.ErrorContains(t, send(), "507")
 	succeed(t, "predict", "--server", p.client.URL, "--node", "a")
 	require.Contains(t, p.status().Alarms[0], "too full")

@@ -37,7 +37,12 @@ func launch(t *testing.T, args ...string) *process {
 	stderr, err := p.command.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, p.command.Start())
-	t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
+	t.Cleanup(func() {
+		_ = p.stop(syscall.SIGKILL)
+		if t.Failed() {
+			t.Log(p.log.String())
+		}
+	})
 	go func() {
 		defer close(p.ended)
 		defer close(p.url)
