@@ -21,15 +21,11 @@ import (
 
 // capacity sends generated streams over HTTP to a server that has far less memory than their graphs would take.
 func capacity(ctx context.Context, s *sheet) error {
-	dir, err := os.MkdirTemp("", "corvid-bench-")
+	dir, binary, err := build(ctx)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary, err := build(ctx, dir)
-	if err != nil {
-		return err
-	}
 	s.header("Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk", "Ready after a restart", "Cost up to a tenth of the way", "Cost at the end")
 	for _, load := range []struct {
 		name           string

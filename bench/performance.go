@@ -76,13 +76,10 @@ func rounded(x float64) string {
 // performance runs Corvid and its peers by turns on the same data.
 func performance(ctx context.Context, s *sheet) (err error) {
 	r := &results{}
-	if r.dir, err = os.MkdirTemp("", "corvid-bench-"); err != nil {
+	if r.dir, r.binary, err = build(ctx); err != nil {
 		return err
 	}
 	defer os.RemoveAll(r.dir)
-	if r.binary, err = build(ctx, r.dir); err != nil {
-		return err
-	}
 	for _, part := range []struct {
 		name    string
 		measure func(context.Context, *results) error

@@ -16,15 +16,11 @@ import (
 
 // structureAtScale times the real binary, reading and writing included.
 func structureAtScale(ctx context.Context, s *sheet) error {
-	dir, err := os.MkdirTemp("", "corvid-bench-")
+	dir, binary, err := build(ctx)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary, err := build(ctx, dir)
-	if err != nil {
-		return err
-	}
 	const nodes, edges = 22_470, 171_002
 	if err := generateGraph(dir, 10*nodes, 10*edges); err != nil {
 		return err

@@ -18,12 +18,16 @@ import (
 	"corvid/stream"
 )
 
-func build(ctx context.Context, dir string) (binary string, err error) {
+// build puts the binary in a new scratch directory, which the caller removes.
+func build(ctx context.Context) (dir, binary string, err error) {
+	if dir, err = os.MkdirTemp("", "corvid-bench-"); err != nil {
+		return "", "", err
+	}
 	binary = filepath.Join(dir, "corvid")
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/corvid").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
+		return "", "", errors.Join(fmt.Errorf("%w: %s", err, output), os.RemoveAll(dir))
 	}
-	return binary, nil
+	return dir, binary, nil
 }
 
 // server is the real binary, with default settings but for those given.
