@@ -58,7 +58,14 @@ func TestAGroupSharesTheWorkAndEveryWrite(t *testing.T) {
 	}
 	a, b := member(t, wiring, 1), member(t, wiring, 2)
 	brokertest.Eventually(t, "both have a share", func() bool { return len(a.Status().Group.Partitions) == 3 && len(b.Status().Group.Partitions) == 3 })
-	a.produce(items, kafka.Message{Value: []byte("nonsense")})
+	// Most go to one partition, so that their order, and with it some drops, are certain. The rest race.
+	var ordered []kafka.Message
+	for _, item := range items[:2500] {
+		ordered = append(ordered, kafka.Message{Key: []byte("k"), Value: marshal(item.Encode())})
+	}
+	a.produce(nil, ordered...)
+	agree(t, len(ordered), a, b)
+	a.produce(items[len(ordered):], kafka.Message{Value: []byte("nonsense")})
 	agree(t, len(items), a, b)
 	a.checkTopics()
 	require.Positive(t, a.Status().Verdicts.Dropped)
