@@ -27,13 +27,20 @@ type Case struct {
 // Books is the part of what decisions have built that is in no page.
 type Books struct {
 	Sums
-	Cases      []*Case
+	Cases      []Case
 	Inferences []graph.Decision
 }
 
-// Books returns them as they stand. They share the denoiser's memory.
+// Books returns a copy of them as they stand.
 func (d *Denoiser) Books() Books {
-	return Books{d.Ledger.Sums, slices.Collect(maps.Values(d.docket.cases)), d.docket.inferred}
+	books := Books{d.Ledger.Sums, make([]Case, 0, len(d.docket.cases)), slices.Clone(d.docket.inferred)}
+	books.Inferred = maps.Clone(books.Inferred)
+	held := make([]graph.Decision, 0, books.Totals.Held)
+	for _, c := range d.docket.cases {
+		held = append(held, c.Held...)
+		books.Cases = append(books.Cases, Case{c.Opening, held[len(held)-len(c.Held):]})
+	}
+	return books
 }
 
 // Reopen takes over the books that were saved with the index.
@@ -41,7 +48,7 @@ func (d *Denoiser) Reopen(saved Books) {
 	d.Ledger.Totals, d.Ledger.Mutual, d.docket.inferred = saved.Totals, saved.Mutual, saved.Inferences
 	maps.Copy(d.Ledger.Inferred, saved.Inferred)
 	for _, c := range saved.Cases {
-		d.docket.cases[c.Opening.Unordered()] = c
+		d.docket.cases[c.Opening.Unordered()] = &c
 	}
 	d.docket.requeue()
 }

@@ -20,7 +20,7 @@ func (p *Parser) JSONRecords(data []byte, fallback graph.Time, limit int) ([]Ite
 	if err != nil {
 		return nil, err
 	}
-	var items []Item
+	items := make([]Item, 0, min(limit, 1+bytes.Count(data, []byte("{"))))
 	for line, record := range records {
 		if len(items) == limit {
 			return nil, fmt.Errorf("%w: the limit is %d at a time; send them in parts", ErrTooManyRecords, limit)

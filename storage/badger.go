@@ -17,11 +17,14 @@ import (
 
 // Values are dense already, and without compression Badger reads its tables in place and needs no cache.
 func logSettings(dir string, o Options) badger.Options {
-	return badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!o.Scratch).WithDetectConflicts(false).WithMetricsEnabled(false).
+	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!o.Scratch).WithDetectConflicts(false).WithMetricsEnabled(false).
 		WithCompression(options.None).WithBlockCacheSize(0).WithMemTableSize(32 << 20).WithNumMemtables(1).WithNumCompactors(2).
 		WithValueThreshold(1 << 20).WithValueLogFileSize(64 << 20).
 		// Four old tables in level 0 may be merged into one, for which Badger takes 256 MiB at once.
 		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(4)
+	// Badger builds some twenty tables at once on the heap, so they stay at 2 MiB in every level.
+	settings.TableSizeMultiplier = 1
+	return settings
 }
 
 var errLocked = errors.New("another process is using it; stop that one, or give another --data")

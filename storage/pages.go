@@ -41,9 +41,8 @@ func pageKey(key paging.Key, part int) []byte {
 func (p *pages) open() (err error) {
 	// Pages are rewritten in place and read one at a time, so few levels suit them.
 	settings := logSettings(p.path, Options{}).WithBaseLevelSize(128 << 20).
-		// Badger builds some twenty tables at once on the heap, in pooled buffers that each grow to fit a memtable.
-		WithMemTableSize(4 << 20).WithBaseTableSize(1 << 20).WithValueThreshold(pagePartSize + 1024)
-	settings.TableSizeMultiplier = 1
+		// The buffers in which tables are built are pooled, and each grows to fit a memtable.
+		WithMemTableSize(4 << 20).WithValueThreshold(pagePartSize + 1024)
 	p.db, err = openBadger(badger.OpenManaged, settings)
 	return err
 }

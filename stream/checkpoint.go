@@ -41,8 +41,10 @@ type saver struct {
 	saving     chan error
 	// begun is the record of the latest checkpoint begun, and modelsAt that of the stored models.
 	begun, modelsAt graph.Seq
-	// busy is the time spent judging since, and pause how long that checkpoint held judging up.
-	busy, pause time.Duration
+	// busy is the time spent judging since, and pause how long that checkpoint held judging up. written is set before its result is sent.
+	busy, pause, written time.Duration
+	// toPack counts the pages that are still to be packed ahead of a checkpoint that has fallen due.
+	toPack int
 }
 
 // Checkpoint saves the index and the models, so that a restart need not rebuild them.
@@ -53,20 +55,35 @@ func (e *Engine) Checkpoint() error {
 	return e.finishCheckpoint()
 }
 
-// checkpointIfDue keeps changed pages within their budget, and what a restart repeats to a few seconds or ten pauses.
+// checkpointIfDue keeps changed pages within their budget, and what a restart repeats to a few seconds or, if checkpoints are costly, a few times their cost.
 func (e *Engine) checkpointIfDue(caughtUp bool) error {
 	if e.config.Scratch {
 		return nil
 	}
-	limits := e.limits()
-	e.index.Pages.SetLimit(limits.pages)
+	limits, pages := e.limits(), e.index.Pages
+	if pages.SetLimit(limits.pages); pages.Usage().Changed > limits.pages/4 {
+		pages.PackAll()
+	}
 	idle := e.saving == nil || len(e.saving) > 0
 	// Events can leave the log only once a checkpoint has seen them expire.
 	expired := caughtUp && e.index.Progress().Expiry > e.begun
-	if expired || e.index.Pages.Usage().Changed > limits.pages/3 || idle && e.busy >= max(5*time.Second, 30*e.pause) {
+	due := idle && e.busy >= max(5*time.Second, 30*e.pause, 8*e.written)
+	if expired || pages.Usage().Unsaved > limits.pages/3 || due && (limits.waiting > farBehind || e.packAhead()) {
 		return e.beginCheckpoint()
 	}
 	return nil
+}
+
+// packAhead spreads most of a checkpoint's pause over many short ones, and reports whether that is done.
+func (e *Engine) packAhead() bool {
+	const pagesAtOnce, longest = 256, 5 * time.Millisecond
+	if e.toPack <= 0 {
+		e.toPack = e.index.Pages.Unpacked()
+	}
+	for start := time.Now(); e.toPack > 0 && time.Since(start) < longest; e.toPack -= pagesAtOnce {
+		e.index.Pages.Pack(pagesAtOnce)
+	}
+	return e.toPack <= 0
 }
 
 // beginCheckpoint encodes what has changed, and writes it in the background.
@@ -85,13 +102,14 @@ func (e *Engine) beginCheckpoint() error {
 		state = encodeGob(e.learned())
 	}
 	snapshot, summary := e.index.Snapshot()
-	pages := append(snapshot.Pages, paging.Page{Key: contentsKey, Data: encodeGob(contents{at, summary, e.denoiser.Books()})}) //nolint:gocritic // the snapshot is done with its list
+	root := contents{at, summary, e.denoiser.Books()}
 	if err := e.index.Err(); err != nil {
 		return e.fail(err)
 	}
 	done := make(chan error, 1)
-	e.saving, e.begun, e.busy, e.pause = done, at.Through, 0, time.Since(start)
+	e.saving, e.begun, e.busy, e.pause, e.toPack = done, at.Through, 0, time.Since(start), 0
 	go func() {
+		pages := append(snapshot.Pages(), paging.Page{Key: contentsKey, Data: encodeGob(root)})
 		if err := e.store.SaveCheckpoint(&e.checkpoint, at, state, pages); err != nil {
 			done <- e.fail(err)
 			return
@@ -99,6 +117,7 @@ func (e *Engine) beginCheckpoint() error {
 		snapshot.Saved()
 		e.checkpointed.Store(uint64(at.Through))
 		e.changed.ring()
+		e.written = time.Since(start)
 		done <- nil
 	}()
 	return nil

@@ -75,6 +75,7 @@ type Engine struct {
 	// checkpointed is the record of the latest checkpoint that is on disk.
 	checkpointed atomic.Uint64
 	scorers      *sync.Pool
+	quality      qualityMemo
 	judging
 }
 

@@ -13,16 +13,18 @@ import (
 // What stays in memory whatever the budget, in bytes. docs/operations.md has the sizing that follows.
 const (
 	// Badger's memtables and compactions, the models and their checkpoint, and requests.
-	fixedBytes = 384 << 20
+	fixedBytes = 160 << 20
 	// A node has a name, two places in the census, and a slot in each table.
-	bytesForNode        = 220
+	bytesForNode        = 160
 	bytesForPair        = 4
+	bytesForEvent       = 1
 	bytesForHeld        = 260
 	bytesForDescription = 400
 	bytesForFeature     = 8
 
 	// The garbage collector needs the rest of the budget.
 	liveShare = 0.7
+	pageShare = 0.55
 )
 
 // A survey's working memory, in bytes.
@@ -52,14 +54,15 @@ func (e *Engine) limits() limits {
 	if budget == 0 {
 		return limits{pages: math.MaxInt64, waiting: e.index.Waiting(), provisional: math.MaxInt, surveys: true}
 	}
-	nodes, pairs := int64(e.index.Names.Len()), int64(e.index.Pairs())
+	nodes, pairs, events := int64(e.index.Names.Len()), int64(e.index.Pairs()), int64(e.index.Judged().Stream().Len())
 	described, features := e.denoiser.Described()
 	l := limits{
-		resident: min(fixedBytes, budget/2) + nodes*bytesForNode + pairs*bytesForPair + int64(described*bytesForDescription+features*bytesForFeature),
+		resident: min(fixedBytes, budget/2) + nodes*bytesForNode + pairs*bytesForPair + events*bytesForEvent + int64(described*bytesForDescription+features*bytesForFeature),
 		survey:   nodes*surveyBytesForNode + pairs*surveyBytesForPair,
 	}
-	free := int64(liveShare*float64(budget)) - l.resident
-	l.full = free < 0
+	l.full = l.resident > int64(liveShare*float64(budget))
+	// Pages are many small objects that come and go, so they get only a part of what is left.
+	free := int64(pageShare * float64(int64(liveShare*float64(budget))-l.resident))
 	// Held events are bounded, and leave as more come in, so they never stop the input.
 	free -= int64(e.denoiser.Ledger.Totals.Held) * bytesForHeld
 	if l.surveys = l.survey < free/2; l.surveys {

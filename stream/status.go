@@ -2,6 +2,8 @@ package stream
 
 import (
 	"slices"
+	"sync"
+	"time"
 
 	"corvid/denoise"
 	"corvid/storage"
@@ -86,13 +88,38 @@ func (e *Engine) Status() Status {
 		},
 	}
 	status.Survey = e.survey.status(e.applied.Through)
-	clock, trials := live.Clock(), slices.Clone(e.learner.Trials)
+	clock := live.Clock()
 	e.mu.RUnlock()
 	if clock != graph.MinTime {
 		status.Graph.Clock = clock.String()
 	}
-	status.Quality = predict.Summarise(trials)
+	status.Quality = e.quality.get(status.Lag.Verdicts > 0, e.summariseTrials)
 	return status
+}
+
+func (e *Engine) summariseTrials() predict.Quality {
+	e.mu.RLock()
+	trials := slices.Clone(e.learner.Trials)
+	e.mu.RUnlock()
+	return predict.Summarise(trials)
+}
+
+// qualityMemo keeps those who poll the status from slowing a busy engine.
+type qualityMemo struct {
+	mu      sync.Mutex
+	quality predict.Quality
+	until   time.Time
+}
+
+func (m *qualityMemo) get(busy bool, summarise func() predict.Quality) predict.Quality {
+	const rest = 100
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if start := time.Now(); !busy || start.After(m.until) {
+		m.quality = summarise()
+		m.until = start.Add(rest * time.Since(start))
+	}
+	return m.quality
 }
 
 func (e *Engine) noise() NoiseStatus {

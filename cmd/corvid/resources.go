@@ -39,8 +39,8 @@ func (f *resourceFlags) limitMemory() (int64, error) {
 		return 0, fmt.Errorf("--memory is %s; give %s or more", humanize.IBytes(uint64(f.Memory)), humanize.IBytes(leastMemory))
 	}
 	// The limit is a soft one, and Badger's compactions can allocate this much before a collection ends.
-	const burst = 224 << 20
-	debug.SetMemoryLimit(budget/100*92 - burst)
+	const burst = 192 << 20
+	debug.SetMemoryLimit(budget/100*98 - burst)
 	return budget, nil
 }
 

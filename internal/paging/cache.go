@@ -2,9 +2,9 @@
 // pages. A page is read from an [Archive] on demand, and let go when it is cold.
 // What a reader gets never depends on what is in memory.
 //
-// One goroutine changes pages and takes snapshots. Any number may read, though
-// not during a change. A changed page stays in memory until a [Snapshot] that
-// holds it has been saved.
+// One goroutine changes pages, packs them and takes snapshots. Any number may read,
+// though not during a change. A changed page stays open until it is packed, and its
+// packed form stays in memory until a [Snapshot] that holds it has been saved.
 //
 // A page that cannot be read gives a blank one, so that the reader can run on
 // to its check of [Cache.Err].
@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 )
 
-// Key names a page. Sub tells apart the pages of one number, where a kind has several.
+// Key names a page. Sub tells apart the pages of one number, where a kind has several, and is below 2⁵⁶.
 type Key struct {
 	Kind        byte
 	Number, Sub uint64
@@ -37,11 +37,15 @@ type Stamps map[byte][]uint8
 type Cache struct {
 	archive Archive
 	stamps  Stamps
-	savers  []func(*Snapshot)
-	err     atomic.Pointer[error]
-	// changed estimates the bytes changed since the last snapshot, and saving those in snapshots not yet saved.
-	changed, saving atomic.Int64
-	loads           atomic.Uint64
+	packer  Packer
+	// unpacked lists the tables' changed pages. packers add other pages at each packing, and savers at each snapshot.
+	unpacked []changed
+	packers  []func(*Packer)
+	savers   []func(*Packer, Stamps)
+	err      atomic.Pointer[error]
+	// changed estimates the bytes changed and not yet packed.
+	changed atomic.Int64
+	loads   atomic.Uint64
 
 	mu          sync.Mutex
 	queue       []Item
@@ -63,10 +67,9 @@ type Item interface {
 // Ticket is an item's place in a cache. An item embeds one.
 type Ticket struct {
 	used atomic.Bool
-	// The cache's lock guards the rest. size is what the item adds to held, and pins counts its unsaved states.
-	size   int32
-	pins   int8
-	queued bool
+	// The cache's lock guards the rest. size is what the item adds to held, and pinned is set while it waits to be packed.
+	size           int32
+	pinned, queued bool
 }
 
 func (t *Ticket) ticket() *Ticket { return t }
@@ -88,8 +91,13 @@ func (c *Cache) Err() error {
 
 // Read passes a saved page to decode, and reports whether both went well.
 func (c *Cache) Read(key Key, decode func(data []byte) error) bool {
-	c.loads.Add(1)
-	err := c.archive.ReadPage(key, decode)
+	var err error
+	if data, found := c.packer.shelf.get(key); found {
+		err = decode(data)
+	} else {
+		c.loads.Add(1)
+		err = c.archive.ReadPage(key, decode)
+	}
 	if err != nil {
 		c.err.CompareAndSwap(nil, new(fmt.Errorf("read index page %c/%d: %w", key.Kind, key.Number, err)))
 	}
@@ -98,8 +106,8 @@ func (c *Cache) Read(key Key, decode func(data []byte) error) bool {
 
 // Usage is how a cache is doing.
 type Usage struct {
-	// Bytes estimates all pages in memory, and Changed those that wait for a snapshot.
-	Bytes, Changed int64
+	// Bytes estimates all pages in memory, Changed those that wait to be packed, and Unsaved those that then wait for a snapshot.
+	Bytes, Changed, Unsaved int64
 	// Loads counts the pages read from the archive.
 	Loads uint64
 }
@@ -108,13 +116,13 @@ type Usage struct {
 func (c *Cache) Usage() Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Usage{c.held + c.changed.Load() + c.saving.Load(), c.changed.Load(), c.loads.Load()}
+	return Usage{c.held + c.changed.Load() + c.packer.shelf.bytes(), c.changed.Load(), c.packer.shelf.freshBytes.Load(), c.loads.Load()}
 }
 
 // Grow counts bytes that have been added to changed pages.
 func (c *Cache) Grow(bytes int) { c.changed.Add(int64(bytes)) }
 
-// SetLimit sets the bytes that pages may take. Changed pages count, but cannot be evicted.
+// SetLimit sets the bytes that pages may take. Unsaved pages count, but cannot be evicted.
 func (c *Cache) SetLimit(bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -140,23 +148,23 @@ func (c *Cache) hold(item Item, bytes int) {
 
 func (c *Cache) pin(t *Ticket) {
 	c.held -= int64(t.size)
-	t.size = 0
-	t.pins++
+	t.size, t.pinned = 0, true
 }
 
-// evict is the clock algorithm. Saved pages keep a share of the limit, however many changed ones there are.
+// evict is the clock algorithm. Unchanged pages keep a share of the limit, however many changed ones there are.
 func (c *Cache) evict() {
-	room := max(c.limit/4, c.limit-c.changed.Load()-c.saving.Load())
+	c.packer.shelf.trim(c.limit / 2)
+	room := max(c.limit/4, c.limit-c.changed.Load()-c.packer.shelf.bytes())
 	for chances := len(c.queue); c.held > room; chances-- {
 		item := c.queue[0]
 		c.queue[0], c.queue = nil, c.queue[1:]
 		t := item.ticket()
-		if t.pins == 0 && chances > 0 && t.used.Swap(false) {
+		if !t.pinned && chances > 0 && t.used.Swap(false) {
 			c.queue = append(c.queue, item)
 			continue
 		}
 		c.held -= int64(t.size)
-		if t.size, t.queued = 0, false; t.pins == 0 {
+		if t.size, t.queued = 0, false; !t.pinned {
 			item.Evict()
 		}
 	}

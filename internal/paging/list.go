@@ -34,17 +34,17 @@ func (l *List[T]) Attach(cache *Cache, kind byte, encode func(*codec.Encoder, T)
 			return d.Finish()
 		})
 	}
-	cache.OnSnapshot(func(s *Snapshot) {
+	cache.savers = append(cache.savers, func(p *Packer, stamps Stamps) {
 		l.stamps = append(l.stamps, make([]uint8, (len(l.Items)+listPage-1)/listPage-len(l.stamps))...)
 		for _, number := range slices.Sorted(maps.Keys(l.dirty)) {
-			l.stamps[number] = stampOf(s.Add(Key{Kind: kind, Number: uint64(number)}, func(e *codec.Encoder) {
+			l.stamps[number] = stampOf(p.Add(Key{Kind: kind, Number: uint64(number)}, func(e *codec.Encoder) {
 				for _, item := range l.Items[number*listPage : min(len(l.Items), (number+1)*listPage)] {
 					encode(e, item)
 				}
 			}))
 		}
 		clear(l.dirty)
-		s.Stamps[kind] = slices.Clone(l.stamps)
+		stamps[kind] = slices.Clone(l.stamps)
 	})
 }
 

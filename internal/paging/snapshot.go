@@ -1,10 +1,82 @@
 package paging
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"corvid/internal/codec"
 )
+
+// Packer puts changed pages on a cache's shelf.
+type Packer struct {
+	shelf   shelf
+	scratch codec.Encoder
+	// packed lists the items that may now be evicted.
+	packed []packed
+}
+
+type packed struct {
+	item  Item
+	bytes int
+}
+
+// changed is a table's page that waits to be packed.
+type changed interface{ pack(*Packer) }
+
+// Add packs the page that encode writes, and returns its bytes.
+func (p *Packer) Add(key Key, encode func(*codec.Encoder)) []byte {
+	p.scratch = p.scratch[:0]
+	encode(&p.scratch)
+	// The spare room is for the archive's checksum.
+	data := append(make([]byte, 0, len(p.scratch)+4), p.scratch...)
+	p.shelf.put(key, data)
+	return data
+}
+
+// Delete deletes a page that was added just once.
+func (p *Packer) Delete(key Key) {
+	if !p.shelf.withdraw(key) {
+		p.shelf.put(key, nil)
+	}
+}
+
+// Release has an item that was added join the cache.
+func (p *Packer) Release(item Item, bytes int) { p.packed = append(p.packed, packed{item, bytes}) }
+
+// OnPack has every packing call add, for pages that are in no table.
+func (c *Cache) OnPack(add func(*Packer)) { c.packers = append(c.packers, add) }
+
+// Unpacked counts the tables' pages that have changed since they were last packed.
+func (c *Cache) Unpacked() int { return len(c.unpacked) }
+
+// PackAll packs every changed page.
+func (c *Cache) PackAll() { c.Pack(math.MaxInt) }
+
+// Pack packs up to so many of the tables' pages, those that changed first, so that they may be evicted.
+func (c *Cache) Pack(pages int) {
+	p := &c.packer
+	for _, add := range c.packers {
+		add(p)
+	}
+	pages, all := min(pages, len(c.unpacked)), len(c.unpacked)
+	for _, page := range c.unpacked[:pages] {
+		page.pack(p)
+	}
+	c.unpacked = slices.Delete(c.unpacked, 0, pages)
+	c.changed.Store(c.changed.Load() / int64(max(1, all)) * int64(all-pages))
+	// Readers get the lock between parts.
+	for part := range slices.Chunk(p.packed, 4096) {
+		c.mu.Lock()
+		for _, entry := range part {
+			entry.item.ticket().pinned = false
+			c.hold(entry.item, entry.bytes)
+		}
+		c.evict()
+		c.mu.Unlock()
+	}
+	p.packed = slices.Delete(p.packed, 0, len(p.packed))
+}
 
 // Page is a page to save. One with no data is to be deleted.
 type Page struct {
@@ -12,72 +84,45 @@ type Page struct {
 	Data []byte
 }
 
-// Snapshot is the pages that have changed since the last one. It shares no
-// memory with them, so another goroutine may save it while changes go on.
+// Snapshot is the pages that have changed since the last one. Another goroutine may save it while changes go on.
 type Snapshot struct {
-	Pages  []Page
 	Stamps Stamps
 
-	cache   *Cache
-	bytes   int64
-	scratch codec.Encoder
-	items   []saved
+	cache *Cache
+	pages map[shortKey][]byte
 }
 
-type saved struct {
-	item   Item
-	bytes  int
-	pinned bool
-}
-
-// OnSnapshot has every snapshot call add, for pages that are in no table.
-func (c *Cache) OnSnapshot(add func(*Snapshot)) { c.savers = append(c.savers, add) }
-
-// Snapshot encodes what has changed. Snapshots must be saved in the order in which they were taken.
+// Snapshot packs and takes what has changed. The last snapshot must have been saved.
 func (c *Cache) Snapshot() *Snapshot {
-	s := &Snapshot{cache: c, Stamps: Stamps{}, bytes: c.changed.Swap(0)}
-	c.saving.Add(s.bytes)
+	c.PackAll()
+	stamps := Stamps{}
 	for _, add := range c.savers {
-		add(s)
+		add(&c.packer, stamps)
 	}
-	return s
+	return &Snapshot{stamps, c, c.packer.shelf.take()}
 }
 
-// Add adds the page that encode writes, and returns its bytes.
-func (s *Snapshot) Add(key Key, encode func(*codec.Encoder)) []byte {
-	s.scratch = s.scratch[:0]
-	encode(&s.scratch)
-	// The spare room is for the archive's checksum.
-	data := append(make([]byte, 0, len(s.scratch)+8), s.scratch...)
-	s.Pages = append(s.Pages, Page{key, data})
-	return data
+// Pages lists the pages in the order of their keys.
+func (s *Snapshot) Pages() []Page {
+	pages := make([]Page, 0, len(s.pages)+1)
+	for key, data := range s.pages {
+		pages = append(pages, Page{key.long(), data})
+	}
+	slices.SortFunc(pages, func(a, b Page) int {
+		return cmp.Or(cmp.Compare(a.Key.Kind, b.Key.Kind), cmp.Compare(a.Key.Number, b.Key.Number), cmp.Compare(a.Key.Sub, b.Key.Sub))
+	})
+	return pages
 }
 
-// Delete has a saved page deleted.
-func (s *Snapshot) Delete(key Key) { s.Pages = append(s.Pages, Page{Key: key}) }
-
-// Release has an item that was added join the cache, once the snapshot is saved.
-func (s *Snapshot) Release(item Item, bytes int) {
-	s.items = append(s.items, saved{item, bytes, false})
-}
-
-// Saved says that the archive now gives the snapshot's pages, so that they may be evicted.
+// Saved says that the archive now gives the snapshot's pages.
 func (s *Snapshot) Saved() {
 	c := s.cache
-	c.saving.Add(-s.bytes)
-	// Readers get the lock between parts.
-	for part := range slices.Chunk(s.items, 4096) {
-		c.mu.Lock()
-		for _, entry := range part {
-			t := entry.item.ticket()
-			if entry.pinned {
-				t.pins--
-			}
-			if t.pins == 0 {
-				c.hold(entry.item, entry.bytes)
-			}
-		}
-		c.evict()
-		c.mu.Unlock()
+	c.packer.shelf.saved()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// While every page can stay open, none will be read back.
+	if c.held < c.limit/4 {
+		c.packer.shelf.trim(0)
 	}
+	c.evict()
 }

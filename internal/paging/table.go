@@ -19,13 +19,14 @@ type Format[T any] struct {
 	Decode func(d *codec.Decoder, number int, value *T)
 	// Size estimates the bytes that a page takes in memory.
 	Size func(value *T) int
+	// Resident keeps each page that has been changed open for good, and has every snapshot save it.
+	Resident bool
 }
 
 // Table is an array of pages, each of which starts as the zero value.
 type Table[T any] struct {
 	slots  []atomic.Pointer[page[T]]
 	stamps []uint8
-	dirty  []*page[T]
 	blank  T
 	format Format[T]
 	cache  *Cache
@@ -50,7 +51,7 @@ func (p *page[T]) bytes() int { return pageOverhead + p.table.format.Size(&p.val
 func NewTable[T any](cache *Cache, format Format[T]) *Table[T] {
 	t := &Table[T]{cache: cache, format: format, stamps: cache.stamps[format.Kind]}
 	t.slots = make([]atomic.Pointer[page[T]], len(t.stamps))
-	cache.OnSnapshot(t.snapshot)
+	cache.savers = append(cache.savers, t.snapshot)
 	return t
 }
 
@@ -128,7 +129,7 @@ func (t *Table[T]) Change(number int) *T {
 
 func (t *Table[T]) firstChange(number int) *T {
 	c := t.cache
-	// A snapshot that is being saved may evict, so the slots change only under the lock.
+	// A snapshot that has been saved may evict, so the slots change only under the lock.
 	c.mu.Lock()
 	if more := number + 1 - len(t.slots); more > 0 {
 		t.slots, t.stamps = append(t.slots, make([]atomic.Pointer[page[T]], more)...), append(t.stamps, make([]uint8, more)...)
@@ -140,12 +141,14 @@ func (t *Table[T]) firstChange(number int) *T {
 	c.mu.Unlock()
 	if p == nil {
 		p = t.load(number)
-		p.pins = 1
+		p.pinned = true
 		t.slots[number].Store(p)
 	}
-	p.dirty, t.dirty = true, append(t.dirty, p)
+	if p.dirty = true; !t.format.Resident {
+		c.unpacked = append(c.unpacked, p)
+		c.Grow(p.bytes())
+	}
 	p.Use()
-	c.Grow(p.bytes())
 	return &p.value
 }
 
@@ -158,13 +161,22 @@ func (t *Table[T]) EachInMemory(visit func(number int, value *T)) {
 	}
 }
 
-func (t *Table[T]) snapshot(s *Snapshot) {
-	slices.SortFunc(t.dirty, func(a, b *page[T]) int { return int(a.number) - int(b.number) })
-	for _, p := range t.dirty {
-		data := s.Add(Key{Kind: t.format.Kind, Number: uint64(p.number)}, func(e *codec.Encoder) { t.format.Encode(e, int(p.number), &p.value) })
-		t.stamps[p.number], p.dirty = stampOf(data), false
-		s.items = append(s.items, saved{p, p.bytes(), true})
+func (p *page[T]) encode(to *Packer) {
+	t := p.table
+	t.stamps[p.number] = stampOf(to.Add(Key{Kind: t.format.Kind, Number: uint64(p.number)}, func(e *codec.Encoder) { t.format.Encode(e, int(p.number), &p.value) }))
+}
+
+func (p *page[T]) pack(to *Packer) {
+	p.encode(to)
+	p.dirty = false
+	to.Release(p, p.bytes())
+}
+
+func (t *Table[T]) snapshot(to *Packer, stamps Stamps) {
+	for i := 0; i < len(t.slots) && t.format.Resident; i++ {
+		if p := t.slots[i].Load(); p != nil && p.dirty {
+			p.encode(to)
+		}
 	}
-	t.dirty = nil
-	s.Stamps[t.format.Kind] = slices.Clone(t.stamps)
+	stamps[t.format.Kind] = slices.Clone(t.stamps)
 }

@@ -54,11 +54,16 @@ func (c *census) restore(cache *paging.Cache, traces Traces) {
 	c.targets.Attach(cache, targetPages, encode, decode)
 }
 
-// clone returns a copy, with no portraits, that is not saved.
+// clone returns a copy, with no portraits, that is not saved and must stay ahead.
 func (c *census) clone() census {
 	other := census{Traces: c.Traces.clone(), portraits: map[string]*Portrait{}}
-	other.roles.Items, other.sources.Items, other.targets.Items = slices.Clone(c.roles.Items), slices.Clone(c.sources.Items), slices.Clone(c.targets.Items)
+	other.roles.Items, other.sources.Items, other.targets.Items = slices.Clone(c.roles.Items), c.sources.Items, c.targets.Items
 	return other
+}
+
+// shareDebuts moves the lists onto those of a census that is ahead, and so starts with the same nodes.
+func (c *census) shareDebuts(ahead *census) {
+	c.sources.Items, c.targets.Items = ahead.sources.Items[:len(c.sources.Items)], ahead.targets.Items[:len(c.targets.Items)]
 }
 
 func (c *census) count(p Pair, t Time, names *Names) {

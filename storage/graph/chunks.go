@@ -76,22 +76,22 @@ func (ix *Index) load(c *chunk) (edges []Edge) {
 }
 
 func (ix *Index) retire(c *chunk) {
-	if _, unsaved := ix.unsaved[c]; unsaved {
-		delete(ix.unsaved, c)
+	if _, unpacked := ix.unpacked[c]; unpacked {
+		delete(ix.unpacked, c)
 	} else {
 		ix.retired = append(ix.retired, c.id.key())
 	}
 }
 
-func (ix *Index) saveChunks(s *paging.Snapshot) {
+func (ix *Index) packChunks(p *paging.Packer) {
 	// The oldest come first, to be the first evicted.
-	for _, c := range slices.SortedFunc(maps.Keys(ix.unsaved), func(a, b *chunk) int { return cmp.Compare(a.id.Born, b.id.Born) }) {
-		s.Add(c.id.key(), func(e *codec.Encoder) { encodeEdges(e, c.id.Owner, *c.edges.Load()) })
-		s.Release(c, c.bytes())
+	for _, c := range slices.SortedFunc(maps.Keys(ix.unpacked), func(a, b *chunk) int { return cmp.Compare(a.id.Born, b.id.Born) }) {
+		p.Add(c.id.key(), func(e *codec.Encoder) { encodeEdges(e, c.id.Owner, *c.edges.Load()) })
+		p.Release(c, c.bytes())
 	}
 	for _, key := range ix.retired {
-		s.Delete(key)
+		p.Delete(key)
 	}
-	clear(ix.unsaved)
+	clear(ix.unpacked)
 	ix.retired = nil
 }

@@ -62,8 +62,9 @@ func (w writer) trim(before Time, cause Seq) {
 // Remember puts back a pair's first meeting, after the rest of that event has gone from the log.
 func (ix *Index) Remember(p Pair, at Time, event Seq) {
 	e := Edge{Time: at, Seq: event, Src: p.Src, Dst: p.Dst, First: true}
-	ix.enrol(&ix.judged, &e)
 	ix.enrol(&ix.live, &e)
+	ix.judged.shareDebuts(&ix.live)
+	ix.enrol(&ix.judged, &e)
 	writer{ix.change(pairOwner(p)), ix, pairOwner(p), true}.insert(&e)
 	ix.Pages.Grow(edgeBytes)
 	if ix.progress.Expiry == 0 {

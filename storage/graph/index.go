@@ -22,14 +22,12 @@ type Index struct {
 	options Options
 	alpha   float64 // a nanosecond
 
-	nodes  *paging.Table[timeline]
-	pairs  pairTable
-	stream *timeline
-	// streamPage has the one page that stream points to.
-	streamPage *paging.Table[timeline]
-	unsaved    map[*chunk]struct{}
-	retired    []paging.Key
-	forks      forks
+	nodes    *paging.Table[timeline]
+	pairs    pairTable
+	stream   *timeline
+	unpacked map[*chunk]struct{}
+	retired  []paging.Key
+	forks    forks
 
 	judged, live census
 	progress     Progress
@@ -58,13 +56,14 @@ type Summary struct {
 	Stamps paging.Stamps
 	Progress
 	Census Traces
-	Pairs  int
 }
 
 // The kinds of page. Lower-case letters are the index's; other stages use capitals.
 const (
 	nodePages   = 'n'
 	pairPages   = 'p'
+	homePages   = 'h'
+	sizePages   = 'z'
 	streamPages = 's'
 	chunkPages  = 'c'
 	markPages   = 'm'
@@ -80,24 +79,24 @@ func NewIndex(archive paging.Archive, saved *Summary, options Options) *Index {
 	if saved == nil {
 		saved = &Summary{Census: newTraces()}
 	}
-	ix := &Index{Pages: paging.NewCache(archive, saved.Stamps), options: options, progress: saved.Progress, unsaved: map[*chunk]struct{}{}}
+	ix := &Index{Pages: paging.NewCache(archive, saved.Stamps), options: options, progress: saved.Progress, unpacked: map[*chunk]struct{}{}}
 	ix.nodes = paging.NewTable(ix.Pages, ix.timelineFormat(nodePages, func(number int) Owner { return nodeOwner(NodeID(number)) }))
-	ix.streamPage = paging.NewTable(ix.Pages, ix.timelineFormat(streamPages, func(int) Owner { return streamOwner }))
-	ix.stream = ix.streamPage.Change(0)
-	ix.pairs = pairTable{paging.NewTable(ix.Pages, ix.bucketFormat()), saved.Pairs}
+	// Nearly every read wants the stream, so its page never leaves.
+	streamFormat := ix.timelineFormat(streamPages, func(int) Owner { return streamOwner })
+	streamFormat.Resident = true
+	ix.stream = paging.NewTable(ix.Pages, streamFormat).Change(0)
+	ix.pairs.restore(ix.Pages, ix.bucketFormat())
 	ix.Marks = newMarks(ix.Pages)
 	ix.judged.restore(ix.Pages, saved.Census)
 	ix.live = ix.judged.clone()
-	ix.Pages.OnSnapshot(ix.saveChunks)
+	ix.Pages.OnPack(ix.packChunks)
 	return ix
 }
 
 // Snapshot encodes what has changed in the judged graph. Views may be read meanwhile, and edges added.
 func (ix *Index) Snapshot() (*paging.Snapshot, Summary) {
 	snapshot := ix.Pages.Snapshot()
-	// Nearly every read wants the stream, so its page never leaves.
-	ix.streamPage.Change(0)
-	return snapshot, Summary{snapshot.Stamps, ix.progress, ix.judged.Traces.clone(), ix.pairs.count}
+	return snapshot, Summary{snapshot.Stamps, ix.progress, ix.judged.Traces.clone()}
 }
 
 // Err returns the first failure to read a page. After one, whatever was read from the index must be thrown away.
@@ -118,10 +117,11 @@ func owners(e *Edge, list *[4]Owner) []Owner {
 // Admit makes an edge visible to the judged view, and returns it as indexed. It must be the oldest that
 // was added and not yet admitted or, while there is none, one that only the judged view is to see.
 func (ix *Index) Admit(e Edge) Edge {
-	ix.enrol(&ix.judged, &e)
 	if ix.forks.waiting == 0 {
 		ix.enrol(&ix.live, &e)
 	}
+	ix.judged.shareDebuts(&ix.live)
+	ix.enrol(&ix.judged, &e)
 	ix.progress.Admitted = e.Seq
 	ix.progress.Events++
 	for i, owner := range owners(&e, new([4]Owner)) {

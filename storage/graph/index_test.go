@@ -25,7 +25,7 @@ func (a memoryArchive) ReadPage(key paging.Key, use func([]byte) error) error {
 
 func (a memoryArchive) save(ix *Index) *Summary {
 	snapshot, summary := ix.Snapshot()
-	for _, page := range snapshot.Pages {
+	for _, page := range snapshot.Pages() {
 		a[page.Key] = page.Data
 	}
 	snapshot.Saved()

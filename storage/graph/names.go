@@ -1,71 +1,110 @@
 package graph
 
 import (
+	"hash/maphash"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 )
 
 // Names maps between nodes' names and their numbers. The zero value is empty.
+//
+// It holds no pointer for each node, since the garbage collector would follow millions of them in every cycle.
 type Names struct {
-	ids map[string]NodeID
-	// nodes is replaced as it grows, so that the judged view can be read while nodes are added.
-	nodes atomic.Pointer[[]namedNode]
+	// roll is replaced as it grows, so that the judged view can be read while nodes are added.
+	roll atomic.Pointer[roll]
+	// slots is an open-addressed table of numbers, each plus one.
+	slots []NodeID
+	named int
 	kinds map[string]Kind
 }
 
 // Kind numbers node types.
 type Kind uint32
 
-type namedNode struct {
-	name string
-	hash uint64
-	kind Kind
+// roll lists the nodes, and holds their names end to end.
+type roll struct {
+	nodes []namedNode
+	text  []byte
 }
+
+type namedNode struct {
+	hash   uint64
+	start  int
+	length uint32
+	kind   Kind
+}
+
+// slotSeed keeps users from choosing names that collide.
+var slotSeed = maphash.MakeSeed()
 
 // Len returns the number of nodes.
 func (n *Names) Len() int {
-	if n.ids == nil {
+	if n.kinds == nil {
 		return 0
 	}
 	return len(n.list())
 }
 
-func (n *Names) list() []namedNode { return *n.nodes.Load() }
+func (n *Names) list() []namedNode { return n.roll.Load().nodes }
 
 // Named returns the number of nodes that have not been erased.
-func (n *Names) Named() int { return len(n.ids) }
+func (n *Names) Named() int { return n.named }
 
 // Add numbers a node that has no number yet.
 func (n *Names) Add(node Node) NodeID {
-	if n.ids == nil {
-		n.ids, n.kinds = map[string]NodeID{}, map[string]Kind{}
-		n.nodes.Store(new([]namedNode))
+	if n.kinds == nil {
+		n.kinds, n.slots = map[string]Kind{}, make([]NodeID, 16)
+		n.roll.Store(new(roll))
 	}
 	kind, known := n.kinds[node.Type]
 	if !known {
 		kind = Kind(len(n.kinds))
 		n.kinds[node.Type] = kind
 	}
-	id := NodeID(n.Len())
+	id, last := NodeID(n.Len()), n.roll.Load()
+	n.roll.Store(&roll{append(last.nodes, namedNode{xxhash.Sum64String(node.Name), len(last.text), uint32(len(node.Name)), kind}), append(last.text, node.Name...)})
 	// An erased node keeps its number, and has no name.
 	if node.Name != "" {
-		n.ids[node.Name] = id
+		*n.slot(node.Name) = id + 1
+		n.named++
 	}
-	n.nodes.Store(new(append(n.list(), namedNode{node.Name, xxhash.Sum64String(node.Name), kind})))
+	if old := n.slots; 2*n.named > len(old) {
+		n.slots = make([]NodeID, 2*len(old))
+		for _, entry := range old {
+			if entry != 0 {
+				*n.slot(n.Name(entry - 1)) = entry
+			}
+		}
+	}
 	return id
+}
+
+func (n *Names) slot(name string) *NodeID {
+	for i := maphash.String(slotSeed, name); ; i++ {
+		if slot := &n.slots[i&uint64(len(n.slots)-1)]; *slot == 0 || n.Name(*slot-1) == name {
+			return slot
+		}
+	}
 }
 
 // ID returns the node's number, or NoNode.
 func (n *Names) ID(name string) NodeID {
-	if id, known := n.ids[name]; known {
-		return id
+	if n.kinds == nil {
+		return NoNode
 	}
-	return NoNode
+	// An empty slot wraps round to NoNode.
+	return *n.slot(name) - 1
 }
 
 // Name returns the name of a known node.
-func (n *Names) Name(v NodeID) string { return n.list()[v].name }
+func (n *Names) Name(v NodeID) string {
+	r := n.roll.Load()
+	node := &r.nodes[v]
+	// The text is only ever appended to.
+	return unsafe.String(unsafe.SliceData(r.text[node.start:]), node.length)
+}
 
 // Kind returns the type of a known node.
 func (n *Names) Kind(v NodeID) Kind { return n.list()[v].kind }

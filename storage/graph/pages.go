@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"slices"
 	"unsafe"
 
 	"corvid/internal/codec"
@@ -48,7 +49,9 @@ func encodeEdges(e *codec.Encoder, owner Owner, edges []Edge) {
 }
 
 func decodeEdges(d *codec.Decoder, owner Owner) []Edge {
-	edges := make([]Edge, d.Count())
+	// A tail is mostly read back in order to grow.
+	n := d.Count()
+	edges := slices.Grow([]Edge(nil), n+min(n, 1, max(0, chunkSize-n)))[:n]
 	var recent codec.Recent
 	previous := &Edge{}
 	for i := range edges {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"corvid/internal/codec"
 	"corvid/internal/paging"
 )
 
@@ -47,11 +48,39 @@ func (ix *Index) ChangeStandings(p Pair) Standings {
 // Pairs counts the pairs of nodes that have had an admitted event or a verdict, either way round.
 func (ix *Index) Pairs() int { return ix.pairs.count }
 
-// pairTable spreads bonds over pages by linear hashing. It grows a page at a
-// time, and no page grows with a node's degree.
+// pairTable spreads bonds over pages by linear hashing. It grows a page at a time, and no page grows with a node's degree.
+//
+// Each cohort has pages of its own, so the pairs of nodes that have left share none with those that are active.
 type pairTable struct {
 	buckets *paging.Table[bucket]
+	// Pages are given out in extents. homes has each extent's cohort, and sizes each cohort's bonds.
+	homes, sizes paging.List[uint32]
+	// extents lists each cohort's, and count sums the sizes.
+	extents [][]uint32
 	count   int
+}
+
+const pagesInExtent = 64
+
+// cohortSize is how many nodes, in the order of their arrival, make a cohort. A pair belongs to that of its newer node.
+const cohortSize = 4096
+
+func (o Owner) cohort() int { return int(o.B / cohortSize) }
+
+func (t *pairTable) restore(cache *paging.Cache, format paging.Format[bucket]) {
+	encode, decode := func(e *codec.Encoder, n uint32) { e.Uint(uint64(n)) }, func(d *codec.Decoder) uint32 { return uint32(d.Uint()) }
+	t.buckets = paging.NewTable(cache, format)
+	t.homes.Attach(cache, homePages, encode, decode)
+	if t.sizes.Attach(cache, sizePages, encode, decode); cache.Err() != nil {
+		t.homes.Items, t.sizes.Items = nil, nil
+	}
+	t.extents = make([][]uint32, len(t.sizes.Items))
+	for extent, cohort := range t.homes.Items {
+		t.extents[cohort] = append(t.extents[cohort], uint32(extent))
+	}
+	for _, size := range t.sizes.Items {
+		t.count += int(size)
+	}
 }
 
 type bucket struct {
@@ -66,13 +95,17 @@ func (o Owner) hash() uint64 { return Mix(uint64(o.A)<<32 | uint64(o.B)) }
 
 func filterBit(hash uint64) uint64 { return 1 << (hash >> 58) }
 
-func (t *pairTable) bucketOf(hash uint64) int {
-	last := uint64(t.count / bondsInBucket)
+func (t *pairTable) page(cohort int, bucket uint64) int {
+	return int(t.extents[cohort][bucket/pagesInExtent])*pagesInExtent + int(bucket%pagesInExtent)
+}
+
+func (t *pairTable) pageOf(cohort int, hash uint64) int {
+	last := uint64(t.sizes.Items[cohort] / bondsInBucket)
 	mask := uint64(1)<<bits.Len64(last) - 1
 	if hash&mask > last {
 		mask >>= 1
 	}
-	return int(hash & mask)
+	return t.page(cohort, hash&mask)
 }
 
 var noBond bond
@@ -96,28 +129,46 @@ func (b *bucket) add(other bond) *bond {
 }
 
 func (t *pairTable) find(owner Owner) *bond {
+	if owner.cohort() >= len(t.extents) {
+		return &noBond
+	}
 	hash := owner.hash()
-	return t.buckets.Get(t.bucketOf(hash)).find(owner, hash)
+	return t.buckets.Get(t.pageOf(owner.cohort(), hash)).find(owner, hash)
 }
 
 func (t *pairTable) change(owner Owner, cache *paging.Cache) *bond {
-	hash := owner.hash()
-	if found := t.buckets.Change(t.bucketOf(hash)).find(owner, hash); found != &noBond {
+	hash, cohort := owner.hash(), owner.cohort()
+	for len(t.extents) <= cohort {
+		t.extents = append(t.extents, nil)
+		t.sizes.Append(0)
+		t.extend(len(t.extents) - 1)
+	}
+	if found := t.buckets.Change(t.pageOf(cohort, hash)).find(owner, hash); found != &noBond {
 		return found
 	}
-	if t.count++; t.count%bondsInBucket == 0 {
-		t.split(t.count / bondsInBucket)
+	t.count++
+	if t.sizes.Set(cohort, t.sizes.Items[cohort]+1); t.sizes.Items[cohort]%bondsInBucket == 0 {
+		t.split(cohort)
 	}
 	cache.Grow(bondBytes)
-	return t.buckets.Change(t.bucketOf(hash)).add(bond{owner: owner})
+	return t.buckets.Change(t.pageOf(cohort, hash)).add(bond{owner: owner})
+}
+
+func (t *pairTable) extend(cohort int) {
+	t.extents[cohort] = append(t.extents[cohort], uint32(len(t.homes.Items)))
+	t.homes.Append(uint32(cohort))
 }
 
 // split fills a new bucket from the one that has stood in for it.
-func (t *pairTable) split(fresh int) {
-	from := t.buckets.Change(fresh - 1<<(bits.Len(uint(fresh))-1))
+func (t *pairTable) split(cohort int) {
+	fresh := uint64(t.sizes.Items[cohort] / bondsInBucket)
+	if fresh%pagesInExtent == 0 {
+		t.extend(cohort)
+	}
+	from := t.buckets.Change(t.page(cohort, fresh-1<<(bits.Len64(fresh)-1)))
 	bonds := from.bonds
 	*from = bucket{}
 	for _, b := range bonds {
-		t.buckets.Change(t.bucketOf(b.owner.hash())).add(b)
+		t.buckets.Change(t.pageOf(cohort, b.owner.hash())).add(b)
 	}
 }

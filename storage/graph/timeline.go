@@ -84,6 +84,10 @@ func (w writer) insert(e *Edge) {
 	if at > 0 && e.Time < w.tail[at-1].Time {
 		at = countBefore(w.tail, e.Time+1)
 	}
+	// Tails are most of the memory, so they grow by less than append would have them, and never past a chunk.
+	if n := len(w.tail); n == cap(w.tail) && n >= 8 {
+		w.tail = append(slices.Grow([]Edge(nil), max(n+1, min(chunkSize, n+n/2))), w.tail...)
+	}
 	if w.tail = append(w.tail, *e); at < len(w.tail)-1 {
 		copy(w.tail[at+1:], w.tail[at:])
 		w.tail[at] = *e
@@ -132,7 +136,7 @@ func (w writer) seal(edges []Edge, born Seq, part uint8) *chunk {
 	c := &chunk{id: chunkID{w.owner, born, part}, size: len(edges), last: ending{last.Time, last.mass}}
 	c.edges.Store(&edges)
 	if w.durable {
-		w.index.unsaved[c] = struct{}{}
+		w.index.unpacked[c] = struct{}{}
 	}
 	return c
 }
