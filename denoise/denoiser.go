@@ -106,9 +106,12 @@ func New(config Config, index *graph.Index, hunch Hunch) *Denoiser {
 	return d
 }
 
-// Learned returns what the denoiser has learned. It shares the denoiser's memory.
+// Learned returns what the denoiser has learned. Further judging leaves it as it is,
+// since the lists that it shares are queues, whose items are never changed in place.
 func (d *Denoiser) Learned() Learned {
-	return Learned{d.assessor.Evidence, d.agent.Learned, d.practice, d.labelling, d.rules, d.tick, d.member}
+	evidence := d.assessor.Evidence
+	evidence.Params = evidence.Params.Saved()
+	return Learned{evidence, d.agent.Saved(), d.practice, d.labelling, maps.Clone(d.rules), d.tick, d.member}
 }
 
 // Restore takes over what was learned before a restart. It comes before Reopen.

@@ -54,8 +54,8 @@ func (d *Denoiser) Expire(cause graph.Seq, before graph.Time) []graph.Decision {
 		}
 		d.decide(latest, graph.Expire, graph.Outlived, 0)
 	}
-	d.practice.Unstudied = slices.DeleteFunc(d.practice.Unstudied, func(opening graph.Decision) bool { return opening.Time < before })
-	d.practice.Ripe = slices.DeleteFunc(d.practice.Ripe, func(lesson Lesson) bool { return lesson.Time < before })
+	d.practice.Unstudied = slices.DeleteFunc(slices.Clone(d.practice.Unstudied), func(opening graph.Decision) bool { return opening.Time < before })
+	d.practice.Ripe = slices.DeleteFunc(slices.Clone(d.practice.Ripe), func(lesson Lesson) bool { return lesson.Time < before })
 	return d.decisions
 }
 

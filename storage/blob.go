@@ -30,14 +30,15 @@ func (b blob) keys(prefix byte) [][]byte {
 	return keys
 }
 
+// writeBlob gives each part a transaction of its own, so that events and verdicts are stored in between.
 func (s *Store) writeBlob(prefix byte, b blob, value []byte) error {
-	return s.bulk(func(batch *badger.WriteBatch) (err error) {
-		for part, key := range b.keys(prefix) {
-			end := min(len(value), (part+1)*partSize)
-			err = errors.Join(err, set(batch, key, value[part*partSize:end:end]))
+	for part, key := range b.keys(prefix) {
+		end := min(len(value), (part+1)*partSize)
+		if err := s.update(func(txn *badger.Txn) error { return set(txn, key, value[part*partSize:end:end]) }); err != nil {
+			return err
 		}
-		return err
-	})
+	}
+	return nil
 }
 
 func (s *Store) readBlob(prefix byte, b blob) (value []byte, err error) {

@@ -21,8 +21,11 @@ type learned struct {
 	Denoiser  denoise.Learned
 }
 
-func (e *Engine) learned() learned {
-	return learned{e.model.State, e.modelFile, e.learner.Progress, e.denoiser.Learned()}
+// learned returns a copy that judging leaves as it is.
+func (e *Engine) learned() *learned {
+	model := e.model.State
+	model.History, model.Walks = model.History.Saved(), model.Walks.Saved()
+	return &learned{model, e.modelFile, e.learner.Progress, e.denoiser.Learned()}
 }
 
 // contents is the page of the index from which all others are found.
@@ -86,7 +89,7 @@ func (e *Engine) packAhead() bool {
 	return e.toPack <= 0
 }
 
-// beginCheckpoint encodes what has changed, and writes it in the background.
+// beginCheckpoint copies what has changed, and writes it in the background.
 // Only judging changes any of that, so queries and appends go on throughout.
 func (e *Engine) beginCheckpoint() error {
 	if err := e.finishCheckpoint(); err != nil {
@@ -97,9 +100,9 @@ func (e *Engine) beginCheckpoint() error {
 		return err
 	}
 	// While the index is rebuilt, the stored models are ahead of it.
-	var state []byte
+	var models *learned
 	if at.Through >= e.modelsAt {
-		state = encodeGob(e.learned())
+		models = e.learned()
 	}
 	snapshot, summary := e.index.Snapshot()
 	root := contents{at, summary, e.denoiser.Books()}
@@ -109,6 +112,10 @@ func (e *Engine) beginCheckpoint() error {
 	done := make(chan error, 1)
 	e.saving, e.begun, e.busy, e.pause, e.toPack = done, at.Through, 0, time.Since(start), 0
 	go func() {
+		var state []byte
+		if models != nil {
+			state = encodeGob(models)
+		}
 		pages := append(snapshot.Pages(), paging.Page{Key: contentsKey, Data: encodeGob(root)})
 		if err := e.store.SaveCheckpoint(&e.checkpoint, at, state, pages); err != nil {
 			done <- e.fail(err)

@@ -72,6 +72,8 @@ type Engine struct {
 	changed bell
 	// rushed is set by each batch from an input that is far behind, so that judging leaves it most of the cores.
 	rushed atomic.Bool
+	// worked sums the nanoseconds spent judging.
+	worked atomic.Int64
 	// checkpointed is the record of the latest checkpoint that is on disk.
 	checkpointed atomic.Uint64
 	scorers      *sync.Pool

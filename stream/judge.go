@@ -50,6 +50,7 @@ func (e *Engine) Judge(ctx context.Context, through graph.Seq) error {
 			return err
 		}
 		e.busy += time.Since(start)
+		e.worked.Add(int64(time.Since(start)))
 		if err := e.checkpointIfDue(e.applied.Through == through); err != nil {
 			return err
 		}

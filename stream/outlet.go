@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"corvid/ingest/kafka"
 	"corvid/storage/graph"
@@ -21,6 +22,9 @@ type outlet struct {
 	forget func(ctx context.Context, o *outlet, owed *farewell) error
 	// sweep is set for a topic whose keys a group shares out. It sends some of what a last owner may have left undone.
 	sweep func(ctx context.Context, o *outlet, s *sweep) (done bool, err error)
+
+	// linger is the least time between the starts of two writes. Fewer and larger ones cost Kafka less.
+	linger time.Duration
 
 	// share is that of the write under way, and swept the tenure for which the sweep has finished.
 	share    *graph.Share
@@ -62,6 +66,7 @@ func (p *publisher) follow(ctx context.Context, o *outlet) error {
 		if err == nil {
 			err = p.engine.awaitRoom(ctx)
 		}
+		start := time.Now()
 		if err == nil && o.sweep != nil {
 			err = p.sendShare(ctx, o, o.end(at))
 		} else if err == nil {
@@ -70,7 +75,9 @@ func (p *publisher) follow(ctx context.Context, o *outlet) error {
 		if o.unsent.Store(nil); err != nil {
 			return err
 		}
-		o.problem.Store(nil)
+		if o.problem.Store(nil); o.linger > 0 && o.sent.Load() >= o.end(at) {
+			kafka.Pause(ctx, o.linger-time.Since(start))
+		}
 	}
 }
 

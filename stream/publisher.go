@@ -29,8 +29,9 @@ type publisher struct {
 	tenure          atomic.Pointer[tenure]
 	fence           sync.RWMutex
 	communitiesSent *survey
-	// log serves the verdicts topic alone.
-	log blockCache
+	// log serves the verdicts topic alone, and pace the predictions.
+	log  blockCache
+	pace pace
 	// shadowed is set if the directory has ever run in shadow mode, so that the clean topic may hold dropped events.
 	shadowed bool
 }
@@ -54,7 +55,7 @@ func newPublisher(e *Engine, wiring Wiring) (*publisher, error) {
 	}
 	decisions := func(at position) uint64 { return at.stored.Decisions }
 	p.verdicts = &outlet{Topic: topic("verdicts", "delete"), end: decisions, send: p.sendVerdicts}
-	p.clean = &outlet{Topic: topic("clean", "compact"), end: decisions, send: p.sendClean, forget: p.forgetPairs, sweep: p.sweepClean}
+	p.clean = &outlet{Topic: topic("clean", "compact"), end: decisions, send: p.sendClean, forget: p.forgetPairs, sweep: p.sweepClean, linger: 100 * time.Millisecond}
 	p.rejected = &outlet{Topic: topic("rejected", "delete"), end: func(at position) uint64 { return at.head.Rejected }, send: p.sendRejects, sweep: p.sweepRejects}
 	p.rejected.Settings[largestRecord] = fmt.Sprint(3 * largestReject)
 	p.outlets = []*outlet{

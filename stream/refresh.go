@@ -30,26 +30,45 @@ func (p *publisher) refresh(ctx context.Context, o *outlet, nodes []string, thro
 	left := len(nodes)
 	for part := range slices.Chunk(nodes, nodesInWrite) {
 		o.unsent.Store(&backlog{through, left})
-		start := time.Now()
 		messages := make([]kafka.Message, len(part))
 		for i, node := range part {
+			start := time.Now()
 			answer, err := p.engine.Predict(Question{Node: node, K: publishedLinks, Links: predict.Any, At: Now})
+			if err == nil {
+				messages[i] = kafka.Message{Key: []byte(node), Value: marshal(&answer)}
+				err = p.pace.rest(ctx, p.engine, time.Since(start))
+			}
 			if err != nil {
 				return err
 			}
-			messages[i] = kafka.Message{Key: []byte(node), Value: marshal(&answer)}
 		}
-		worked := time.Since(start)
 		if err := p.cluster.Write(ctx, o.Name, messages); err != nil {
 			return err
 		}
 		left -= len(part)
-		// Predictions get a twentieth of the time while events wait for their verdicts.
-		if err := p.engine.giveWay(ctx, 19*worked); err != nil {
-			return err
-		}
 	}
 	return nil
+}
+
+// pace gives predictions the time that judging leaves, and never less than a twentieth.
+type pace struct {
+	// seen is the engine's work when it was last looked at, and owed the rest that has yet to be taken for it.
+	seen int64
+	owed time.Duration
+}
+
+// rest follows a piece of work.
+func (p *pace) rest(ctx context.Context, e *Engine, worked time.Duration) error {
+	// Taking in and publishing an event cost about twice as much again as judging it.
+	const restForJudging, mostOwed = 3, 250 * time.Millisecond
+	start, judged := time.Now(), e.worked.Load()
+	p.seen, p.owed = judged, min(mostOwed, p.owed+restForJudging*time.Duration(judged-p.seen))
+	if p.owed > 0 {
+		kafka.Pause(ctx, min(p.owed, 19*worked))
+	}
+	err := e.giveWay(ctx, 19*worked-time.Since(start))
+	p.owed = max(0, p.owed-time.Since(start))
+	return err
 }
 
 // giveWay waits for judging to catch up, but no longer than a while.

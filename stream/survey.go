@@ -170,7 +170,7 @@ func (s *survey) fill(ctx context.Context, g *graph.Static, last *survey, seed u
 	return err
 }
 
-// keepSurveying gives surveys at most a share of the time, and a fifth of that while judging is behind.
+// keepSurveying gives surveys at most a share of the time, and a fifth of that while judging is busy.
 func (e *Engine) keepSurveying(ctx context.Context, share float64) error {
 	const leastPause = time.Second
 	for {
@@ -178,7 +178,7 @@ func (e *Engine) keepSurveying(ctx context.Context, share float64) error {
 		kafka.Pause(ctx, max(leastPause, time.Duration(float64(last.Took)*(1/share-1))))
 		_, err := e.await(ctx, func(at position) bool { return at.stored.Through > last.Through })
 		if err == nil {
-			err = e.giveWay(ctx, time.Duration(float64(max(last.Took, leastPause))*4/share))
+			err = e.awaitCalm(ctx, time.Duration(float64(max(last.Took, leastPause))*4/share))
 		}
 		if err == nil && e.limits().surveys {
 			err = e.Survey(ctx)
@@ -187,4 +187,17 @@ func (e *Engine) keepSurveying(ctx context.Context, share float64) error {
 			return err
 		}
 	}
+}
+
+// awaitCalm waits until judging has caught up and takes under a fifth of the time, but no longer than a while.
+func (e *Engine) awaitCalm(ctx context.Context, longest time.Duration) error {
+	const look = 250 * time.Millisecond
+	for end := time.Now().Add(longest); time.Now().Before(end); {
+		before := e.worked.Load()
+		kafka.Pause(ctx, look)
+		if err := e.giveWay(ctx, time.Until(end)); err != nil || time.Duration(e.worked.Load()-before) < look/5 {
+			return err
+		}
+	}
+	return nil
 }

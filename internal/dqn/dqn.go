@@ -3,6 +3,7 @@
 package dqn
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -15,6 +16,13 @@ type Learned struct {
 	// Target is the copy of the weights that values next states.
 	Target []float32
 	Replay Replay
+}
+
+// Saved returns a copy that further learning leaves as it is.
+func (l *Learned) Saved() Learned {
+	replay := l.Replay
+	replay.Immediate.Copies, replay.Delayed.Copies = maps.Clone(replay.Immediate.Copies), maps.Clone(replay.Delayed.Copies)
+	return Learned{l.Params.Saved(), slices.Clone(l.Target), replay}
 }
 
 // Network values actions.

@@ -21,6 +21,7 @@ type Replay struct{ Immediate, Delayed Memory }
 
 // Memory holds the latest transitions of one sort.
 type Memory struct {
+	// Items is a queue: none is changed in place.
 	Items []Transition
 	// Copies counts the items with each key.
 	Copies map[uint64]int

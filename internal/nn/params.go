@@ -41,6 +41,11 @@ func (p *Params) Add(values []float32) Block {
 	return block
 }
 
+// Saved returns a copy of what Restore takes.
+func (p *Params) Saved() *Params {
+	return &Params{Weights: slices.Clone(p.Weights), Average: slices.Clone(p.Average), Mean: slices.Clone(p.Mean), Square: slices.Clone(p.Square), Steps: p.Steps}
+}
+
 // NewGradient returns a zero gradient for all the weights.
 func (p *Params) NewGradient() []float32 { return make([]float32, len(p.Weights)) }
 
