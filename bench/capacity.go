@@ -26,11 +26,11 @@ func capacity(ctx context.Context, s *sheet) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	s.header("Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk", "Ready after a restart", "Cost up to a tenth of the way", "Cost at the end")
+	s.header("Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk", "Ready after a restart", "Cost a tenth of the way", "Cost at the end")
 	for _, load := range []struct {
 		name           string
 		events, active int
-	}{{"drifting", *longest, 50_000}, {"uniform", *longest / 10, 1_000_000}} {
+	}{{"drifting", *longest, 50_000}, {"uniform", *longest / 25, 1_000_000}} {
 		if !wanted(load.name) {
 			continue
 		}
