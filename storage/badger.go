@@ -18,7 +18,9 @@ import (
 // Values are dense already, and without compression Badger reads its tables in place and needs no cache.
 func logSettings(dir string, o Options) badger.Options {
 	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(!o.Scratch).WithDetectConflicts(false).WithMetricsEnabled(false).
-		WithCompression(options.None).WithBlockCacheSize(0).WithMemTableSize(32 << 20).WithNumMemtables(1).WithNumCompactors(2).
+		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).
+		// A transaction may take 15% of a memtable, and a flush takes four times its size on the heap.
+		WithMemTableSize(20 << 20).WithNumMemtables(1).
 		WithValueThreshold(1 << 20).WithValueLogFileSize(64 << 20).
 		// Four old tables in level 0 may be merged into one, for which Badger takes 256 MiB at once.
 		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(4)

@@ -107,9 +107,12 @@ func (s *Store) EventWithID(id string) (graph.Seq, error) {
 }
 
 // Block returns the block of the log that holds a record.
-func (s *Store) Block(record graph.Seq) (*Block, error) {
+func (s *Store) Block(record graph.Seq) (*Block, error) { return s.BlockInto(new(Block), record) }
+
+// BlockInto is Block, in the memory of one that is done with.
+func (s *Store) BlockInto(block *Block, record graph.Seq) (*Block, error) {
 	return blockAround(s, keyLog, uint64(record), func(d *codec.Decoder, last uint64) (*Block, int) {
-		block := decodeBlock(d, graph.Seq(last))
+		block.decode(d, graph.Seq(last))
 		return block, len(block.Records)
 	})
 }

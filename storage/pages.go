@@ -19,6 +19,7 @@ import (
 // version of their own, which reads move on to only once the checkpoint is whole.
 type pages struct {
 	path    string
+	roomy   bool
 	db      *badger.DB
 	version atomic.Uint64
 	// writing is held by a checkpoint or a flush.
@@ -43,6 +44,10 @@ func (p *pages) open() (err error) {
 	settings := logSettings(p.path, Options{}).WithBaseLevelSize(128 << 20).
 		// The buffers in which tables are built are pooled, and each grows to fit a memtable.
 		WithMemTableSize(4 << 20).WithValueThreshold(pagePartSize + 1024)
+	// Each compaction rewrites much of the next level, so where memory allows they are fewer.
+	if p.roomy {
+		settings = settings.WithNumLevelZeroTables(16).WithNumLevelZeroTablesStall(24)
+	}
 	p.db, err = openBadger(badger.OpenManaged, settings)
 	return err
 }
@@ -59,6 +64,7 @@ func (s *Store) openPages() error {
 	if s.options.Scratch {
 		return nil
 	}
+	s.pages.roomy = s.options.Roomy
 	var c Checkpoint
 	if _, s.pages.damage = s.getJSON([]byte{keyCheckpoint}, &c); s.pages.damage == nil {
 		s.pages.damage = s.pages.open()

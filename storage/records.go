@@ -58,9 +58,11 @@ func (b *Block) encode() []byte {
 	return e
 }
 
-func decodeBlock(d *codec.Decoder, last graph.Seq) *Block {
-	b, c := &Block{Records: make([]Record, d.UpTo(largestBlock))}, blockCoder{previous: &Record{}}
-	moreGone := 0
+func decodeBlock(d *codec.Decoder, last graph.Seq) *Block { return new(Block).decode(d, last) }
+
+func (b *Block) decode(d *codec.Decoder, last graph.Seq) *Block {
+	b.Records = append(b.Records[:0], make([]Record, d.UpTo(largestBlock))...)
+	c, moreGone := blockCoder{previous: &Record{}}, 0
 	for i := range b.Records {
 		r := &b.Records[i]
 		if r.Seq = last - graph.Seq(len(b.Records)-1-i); moreGone > 0 {

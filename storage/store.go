@@ -79,6 +79,8 @@ type Options struct {
 	Scratch bool
 	// Existing opens only a directory that has been created, and takes it as directed or not as it is.
 	Existing bool
+	// Roomy lets Badger take a few hundred MiB more at times, for less work.
+	Roomy bool
 }
 
 // Store is an open data directory.

@@ -132,13 +132,19 @@ func (e *Engine) commit(d *draft) error {
 
 // indexRecords shows stored records to queries.
 func (e *Engine) indexRecords(records []storage.Record) {
+	flush := func() {
+		e.index.Add(e.adding...)
+		e.adding = e.adding[:0]
+	}
 	for i := range records {
 		if r := &records[i]; r.Kind == storage.Event {
-			e.index.Add(r.Edge())
+			e.adding = append(e.adding, r.Edge())
 		} else {
+			flush()
 			e.show(r)
 		}
 	}
+	flush()
 }
 
 // show tells the live view of a record that is not an event.

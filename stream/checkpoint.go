@@ -70,7 +70,7 @@ func (e *Engine) checkpointIfDue(caughtUp bool) error {
 	idle := e.saving == nil || len(e.saving) > 0
 	// Events can leave the log only once a checkpoint has seen them expire.
 	expired := caughtUp && e.index.Progress().Expiry > e.begun
-	due := idle && e.busy >= max(5*time.Second, 30*e.pause, 8*e.written)
+	due := idle && e.busy >= max(8*time.Second, 30*e.pause, 8*e.written)
 	if expired || pages.Usage().Unsaved > limits.pages/3 || due && (limits.waiting > farBehind || e.packAhead()) {
 		return e.beginCheckpoint()
 	}

@@ -175,6 +175,9 @@ func (d *draft) delete(event *graph.Event, at graph.Time) (bool, error) {
 }
 
 func (d *draft) add(r storage.Record) graph.Seq {
+	if n := len(d.Records); n > 0 && d.Records[n-1].Topic != r.Topic {
+		d.bytes += len(r.Topic)
+	}
 	d.Head.Records++
 	r.Seq = d.Head.Records
 	d.Records = append(d.Records, r)

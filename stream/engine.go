@@ -50,8 +50,9 @@ type Engine struct {
 	// appending orders writers of the log. It is taken before mu.
 	appending sync.Mutex
 	erased    map[storage.Digest]graph.Time
-	// drafted is the memory that each draft keeps its records in.
+	// drafted is the memory that each draft keeps its records in, and adding that in which they go to the index.
 	drafted []storage.Record
+	adding  []graph.Edge
 
 	// mu guards the graph and the models. Judging holds it for about a turn at a time.
 	mu       sync.RWMutex
@@ -89,6 +90,7 @@ func Open(config Config) (*Engine, error) {
 	if err = cmp.Or(err, config.checkRoom(config.lastReserve())); err != nil {
 		return nil, err
 	}
+	config.Roomy = config.Memory >= roomyBytes
 	store, err := storage.Open(config.Dir, config.Options)
 	if err != nil {
 		return nil, err

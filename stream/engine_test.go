@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -113,6 +114,16 @@ func resultsOf(t *testing.T, e *Engine) results {
 		decisions, edges(t, e, denoise.Clean), ask(t, e, Question{Node: "ada0", K: 10, Links: predict.Any, At: Now, Explain: true}),
 		slices.Concat(e.model.History.Weights, e.model.Walks.Weights),
 	}
+}
+
+func TestALargeBatchThatAlternatesBetweenLongTopicNamesIsStored(t *testing.T) {
+	e, items := open(t, small(t.TempDir())), make([]ingest.Item, mostInDraft)
+	for i := range items {
+		items[i] = event("a", "b", i)
+		items[i].Topic, items[i].Offset = strings.Repeat("t", 200+i%2), int64(i/2)
+	}
+	add(t, e, items...)
+	require.EqualValues(t, len(items), e.Status().Events.Stored)
 }
 
 func TestResultsDependOnTheLogAlone(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 const (
 	// Badger's memtables and compactions, the models and their checkpoint, and requests.
 	fixedBytes = 160 << 20
+	// From this budget on, Badger may take more, and works less.
+	roomyBytes = 4 << 30
 	// A node has a name, two places in the census, and a slot in each table.
 	bytesForNode        = 160
 	bytesForPair        = 4

@@ -197,13 +197,16 @@ func (e *Engine) catchUp() error {
 // indexUnjudged shows the rest of the log to queries. It judges any that the memory cannot hold waiting.
 func (e *Engine) indexUnjudged() error {
 	// Another core decodes the blocks.
-	runs := make(chan []storage.Record, 2)
+	const ahead = 2
+	runs := make(chan []storage.Record, ahead)
 	reading, ctx := errgroup.WithContext(context.Background())
 	next := e.applied.Through + 1
 	reading.Go(func() error {
 		defer close(runs)
-		for next <= e.head.Records && ctx.Err() == nil {
-			block, err := e.store.Block(next)
+		// Beside those that wait, one is being decoded and one indexed.
+		var blocks [ahead + 2]storage.Block
+		for i := 0; next <= e.head.Records && ctx.Err() == nil; i++ {
+			block, err := e.store.BlockInto(&blocks[i%len(blocks)], next)
 			if err != nil {
 				return err
 			}

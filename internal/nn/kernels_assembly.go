@@ -24,18 +24,14 @@ func multiplyAssembly(p *product) int {
 	whole := cols - cols%tileCols
 	s := strides{depth: p.b.Rows, aRow: 4 * p.aRow, aCol: 4 * p.aCol, row: 4 * cols, startRow: 4 * p.startRow}
 	for i := 0; i < rows; {
-		height := 1
-		switch {
-		case rows-i >= 6:
-			height = 6
-		case rows-i >= 3:
-			height = 3
-		}
+		height := tileHeight(rows - i)
 		for j := 0; j < whole; j += tileCols {
 			c, start, a, b := &p.c.Data[i*cols+j], &p.start[i*p.startRow+j], &p.a[i*p.aRow], &p.b.Data[j]
 			switch height {
 			case 6:
 				tile6(c, start, a, b, &s)
+			case 4:
+				tile4(c, start, a, b, &s)
 			case 3:
 				tile3(c, start, a, b, &s)
 			default:
@@ -47,8 +43,24 @@ func multiplyAssembly(p *product) int {
 	return whole
 }
 
+// tileHeight avoids leaving one or two rows, since a tile of fewer than four takes as long as one of four.
+func tileHeight(left int) int {
+	switch {
+	case left < 3:
+		return 1
+	case left == 3:
+		return 3
+	case left < 6 || left == 7 || left == 8 || left == 11:
+		return 4
+	}
+	return 6
+}
+
 //go:noescape
 func tile6(c, start, a, b *float32, s *strides)
+
+//go:noescape
+func tile4(c, start, a, b *float32, s *strides)
 
 //go:noescape
 func tile3(c, start, a, b *float32, s *strides)

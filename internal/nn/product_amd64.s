@@ -56,6 +56,37 @@ loop:
 	VZEROUPPER
 	RET
 
+// func tile4(c, start, a, b *float32, s *strides)
+TEXT ·tile4(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), DI
+	MOVQ start+8(FP), DX
+	MOVQ a+16(FP), SI
+	MOVQ b+24(FP), BX
+	MOVQ s+32(FP), AX
+	STRIDES
+	LEAQ (R8)(R8*2), R12
+	LOAD(Y0, Y1)
+	LOAD(Y2, Y3)
+	LOAD(Y4, Y5)
+	LOAD(Y6, Y7)
+
+loop:
+	NEXTB
+	TERM((SI), Y14, Y0, Y1)
+	TERM((SI)(R8*1), Y15, Y2, Y3)
+	TERM((SI)(R8*2), Y14, Y4, Y5)
+	TERM((SI)(R12*1), Y15, Y6, Y7)
+	ADDQ R9, SI
+	DECQ CX
+	JNZ  loop
+
+	STORE(Y0, Y1)
+	STORE(Y2, Y3)
+	STORE(Y4, Y5)
+	STORE(Y6, Y7)
+	VZEROUPPER
+	RET
+
 // func tile3(c, start, a, b *float32, s *strides)
 TEXT ·tile3(SB), NOSPLIT, $0-40
 	MOVQ c+0(FP), DI

@@ -61,6 +61,37 @@ loop:
 	STORE(V20, V21, V22, V23)
 	RET
 
+// func tile4(c, start, a, b *float32, s *strides)
+TEXT ·tile4(SB), NOSPLIT, $0-40
+	MOVD c+0(FP), R0
+	MOVD start+8(FP), R1
+	MOVD a+16(FP), R2
+	MOVD b+24(FP), R3
+	MOVD s+32(FP), R4
+	STRIDES
+	ADD  R6, R2, R10
+	ADD  R6, R10, R11
+	ADD  R6, R11, R12
+	LOAD(V0, V1, V2, V3)
+	LOAD(V4, V5, V6, V7)
+	LOAD(V8, V9, V10, V11)
+	LOAD(V12, V13, V14, V15)
+
+loop:
+	NEXTB
+	TERM(R2, V28, V0, V1, V2, V3)
+	TERM(R10, V29, V4, V5, V6, V7)
+	TERM(R11, V30, V8, V9, V10, V11)
+	TERM(R12, V31, V12, V13, V14, V15)
+	SUBS $1, R5
+	BNE  loop
+
+	STORE(V0, V1, V2, V3)
+	STORE(V4, V5, V6, V7)
+	STORE(V8, V9, V10, V11)
+	STORE(V12, V13, V14, V15)
+	RET
+
 // func tile3(c, start, a, b *float32, s *strides)
 TEXT ·tile3(SB), NOSPLIT, $0-40
 	MOVD c+0(FP), R0

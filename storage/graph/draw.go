@@ -11,8 +11,8 @@ import (
 // dropped events. A draw takes O(log degree) unless most of the weight is dropped.
 type Urn struct {
 	Past
-	// older is the chance that a draw falls in the whole chunks.
-	older float64
+	// lead is the log of the odds that a draw falls in the run, not in the whole chunks before it.
+	lead float64
 	// visible is a stand-in chunk of the events that are not dropped, built
 	// once rejection has failed.
 	visible []Edge
@@ -21,11 +21,10 @@ type Urn struct {
 
 // Fill loads the urn with the past of a node.
 func (u *Urn) Fill(past Past) {
-	u.Past, u.older, u.scanned = past, 0, false
+	u.Past, u.scanned = past, false
 	if past.whole > 0 {
 		newest, before := &past.run[len(past.run)-1], &past.line.links[past.whole-1]
-		lead := float64(newest.mass) - (before.total - past.index.fade(newest.Time-before.until))
-		u.older = 1 / (1 + math.Exp(min(lead, 700)))
+		u.lead = float64(newest.mass) - (before.total - past.index.fade(newest.Time-before.until))
 	}
 }
 
@@ -50,7 +49,7 @@ func (u *Urn) Draw(rng *rand.Rand) *Edge {
 }
 
 func (u *Urn) drawAny(rng *rand.Rand) *Edge {
-	if u.older == 0 || rng.Float64() >= u.older {
+	if u.whole == 0 || u.fallsInRun(rng.Float64()) {
 		return u.index.drawFrom(u.run, rng)
 	}
 	links := u.line.links[:u.whole]
@@ -65,14 +64,31 @@ func (u *Urn) drawAny(rng *rand.Rand) *Edge {
 	return u.index.drawFrom(u.index.edgesOf(links[low].chunk), rng)
 }
 
+func (u *Urn) fallsInRun(chance float64) bool {
+	// The first terms of the exponential's series settle most draws.
+	if x := u.lead; x > 0 && chance*(2+x*(1+x*(0.5+x*(0.16+x*0.04)))) >= 1 {
+		return true
+	}
+	return chance >= 1/(1+math.Exp(min(u.lead, 700)))
+}
+
 // drawFrom inverts the running sum of weights. In logarithms, a uniform share
 // of the sum is the sum less an exponential variate.
 func (ix *Index) drawFrom(edges []Edge, rng *rand.Rand) *Edge {
 	newest := &edges[len(edges)-1]
-	target, now, low := float64(newest.mass)-rng.ExpFloat64(), newest.Time, 0
-	for n := len(edges); n > 1; n -= n / 2 {
-		e := &edges[low+n/2-1]
-		low += n / 2 & maskIf(float64(e.mass)-ix.fade(now-e.Time) < target)
+	target, now, alpha := float64(newest.mass)-rng.ExpFloat64(), newest.Time, ix.alpha
+	short := func(i int) int { return maskIf(float64(edges[i].mass)-alpha*float64(now-edges[i].Time) < target) }
+	// The newest few mostly hold nearly all the weight.
+	const few = 16
+	low, n := 0, len(edges)
+	if n > few && short(n-few-1) != 0 {
+		// Three probes at a time do not wait for one another.
+		low = n - few
+		low += 4&short(low+3) + 4&short(low+7) + 4&short(low+11)
+		return &edges[low-short(low)-short(low+1)-short(low+2)]
+	}
+	for ; n > 1; n -= n / 2 {
+		low += n / 2 & short(low+n/2-1)
 	}
 	return &edges[low]
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"corvid/internal/parallel"
 )
 
 // fork is a timeline that holds events which have not been admitted yet.
@@ -37,15 +39,18 @@ func (fs *forks) find(owner Owner) *fork {
 	return nil
 }
 
+func (fs *forks) makeRoom(v NodeID) {
+	if more := int(v) + 1 - len(fs.nodes); more > 0 {
+		fs.nodes = append(fs.nodes, make([]*fork, more)...)
+	}
+}
+
 // set files a fork, or removes the one there is if f is nil.
 func (fs *forks) set(owner Owner, f *fork) {
 	switch {
 	case owner == streamOwner:
 		fs.stream = f
 	case owner.B == NoNode:
-		if more := int(owner.A) + 1 - len(fs.nodes); more > 0 {
-			fs.nodes = append(fs.nodes, make([]*fork, more)...)
-		}
 		fs.nodes[owner.A] = f
 	case f == nil:
 		delete(fs.pairs, owner)
@@ -56,16 +61,47 @@ func (fs *forks) set(owner Owner, f *fork) {
 	}
 }
 
-// Add makes an edge visible to the live view.
-func (ix *Index) Add(e Edge) {
-	ix.enrol(&ix.live, &e)
-	ix.forks.waiting++
-	for i, owner := range owners(&e, new([4]Owner)) {
-		f := ix.fork(owner)
-		if i == 0 {
-			e.First = f.startsAfter(e.Time)
+// Add makes edges visible to the live view, and sets their First.
+func (ix *Index) Add(edges ...Edge) {
+	ix.forks.waiting += len(edges)
+	// No two jobs of a step touch one timeline.
+	step := func(jobs ...func(*Edge)) {
+		run := func(job int) {
+			for i := range edges {
+				jobs[job](&edges[i])
+			}
 		}
-		ix.addTo(f, owner, &e)
+		if len(edges) >= worthSharing {
+			parallel.For(len(jobs), run)
+			return
+		}
+		for job := range jobs {
+			run(job)
+		}
+	}
+	step(ix.addToPair, func(e *Edge) {
+		ix.enrol(&ix.live, e)
+		ix.forks.makeRoom(max(e.Src, e.Dst))
+	})
+	step(func(e *Edge) { ix.addToEnds(e, 0) }, func(e *Edge) { ix.addToEnds(e, 1) }, func(e *Edge) { ix.addTo(ix.fork(streamOwner), streamOwner, e) })
+}
+
+const worthSharing = 1024
+
+func (ix *Index) addToPair(e *Edge) {
+	owner := pairOwner(e.Pair())
+	f := ix.fork(owner)
+	e.First = f.startsAfter(e.Time)
+	ix.addTo(f, owner, e)
+}
+
+// addToEnds takes just the odd nodes, or the even.
+func (ix *Index) addToEnds(e *Edge, parity NodeID) {
+	if owner := nodeOwner(e.Src); e.Src%2 == parity {
+		ix.addTo(ix.fork(owner), owner, e)
+	}
+	if owner := nodeOwner(e.Dst); e.Dst%2 == parity && e.Dst != e.Src {
+		ix.addTo(ix.fork(owner), owner, e)
 	}
 }
 

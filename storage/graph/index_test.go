@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"corvid/internal/codec"
@@ -110,13 +111,15 @@ func TestViewsMatchASortedListThroughSavesRestartsAndExpiry(t *testing.T) {
 		rng, archive, gone := rand.New(rand.NewPCG(seed, 0)), memoryArchive{}, map[Seq]bool{}
 		ix, edges := namedIndex(archive, nil), withFirsts(unrulyEdges(rng, 5000))
 		for added, admitted, horizon := 0, 0, Time(0); admitted < len(edges); {
-			for goal := min(len(edges), added+rng.IntN(400)); added < goal; added++ {
-				ix.Add(edges[added])
-			}
+			goal := min(len(edges), added+rng.IntN(400)+worthSharing*(rng.IntN(8)/7))
+			ix.Add(slices.Clone(edges[added:goal])...)
+			added = goal
 			for goal := min(added, admitted+1+rng.IntN(400)); admitted < goal; admitted++ {
 				ix.Admit(edges[admitted])
 			}
-			switch rng.IntN(6) {
+			switch rng.IntN(8) {
+			case 6, 7:
+				ix.Pages.Pack(rng.IntN(2 * testNodes))
 			case 0, 1:
 				archive.save(ix)
 			case 2:
@@ -169,7 +172,28 @@ func TestManyPairsAreFoundAgain(t *testing.T) {
 	for i := range uint32(20_000) {
 		require.Equal(t, i, ix.Standings(Pair{NodeID(7 + i), NodeID(i % 7)})[1].Held)
 		require.Zero(t, *ix.Standings(Pair{NodeID(i%7 + 1e6), NodeID(7 + i)})[0])
+		require.Zero(t, *ix.Standings(Pair{NodeID(7 + i), NodeID(8 + i)})[0])
 	}
+	require.Equal(t, 20_000, ix.Pairs())
+}
+
+func TestNamesAndNumbersMatch(t *testing.T) {
+	var names Names
+	require.Equal(t, NoNode, names.ID("0"))
+	name := func(v int) string { return strings.Repeat(fmt.Sprint(v), v%3) }
+	for v := range 3000 {
+		if name(v) == "" || names.ID(name(v)) == NoNode {
+			names.Add(Node{Name: name(v)})
+		}
+	}
+	for v := range 3000 {
+		if name(v) != "" {
+			require.Equal(t, name(v), names.Name(names.ID(name(v))))
+		}
+		require.Equal(t, NoNode, names.ID(name(v)+"x"))
+	}
+	require.Equal(t, NoNode, names.ID(""), "an erased node has no name")
+	require.Equal(t, names.Len()-1000, names.Named())
 }
 
 func TestALostOrStalePageIsReported(t *testing.T) {
