@@ -67,10 +67,14 @@ func (e *Engine) checkpointIfDue(caughtUp bool) error {
 	if pages.SetLimit(limits.pages); pages.Usage().Changed > limits.pages/4 {
 		pages.PackAll()
 	}
-	idle := e.saving == nil || len(e.saving) > 0
+	if len(e.saving) > 0 {
+		if err := e.finishCheckpoint(); err != nil {
+			return err
+		}
+	}
 	// Events can leave the log only once a checkpoint has seen them expire.
 	expired := caughtUp && e.index.Progress().Expiry > e.begun
-	due := idle && e.busy >= max(8*time.Second, 30*e.pause, 8*e.written)
+	due := e.saving == nil && e.busy >= max(8*time.Second, 30*e.pause, 8*e.written)
 	if expired || pages.Usage().Unsaved > limits.pages/3 || due && (limits.waiting > farBehind || e.packAhead()) {
 		return e.beginCheckpoint()
 	}
