@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"corvid/ingest"
 	"corvid/storage"
@@ -206,8 +205,6 @@ func (d *draft) number(node graph.Node) graph.NodeID {
 	id := d.known(node.Name)
 	if id == graph.NoNode {
 		id, d.Head.Nodes, d.bytes = graph.NodeID(d.Head.Nodes), d.Head.Nodes+1, d.bytes+len(node.Name)+len(node.Type)
-		// A name may be a part of its record, which the copy lets go of.
-		node = graph.Node{Name: strings.Clone(node.Name), Type: strings.Clone(node.Type)}
 		d.numbers[node.Name], d.Nodes = id, append(d.Nodes, node)
 	}
 	return id

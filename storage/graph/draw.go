@@ -76,8 +76,8 @@ func (u *Urn) fallsInRun(chance float64) bool {
 // of the sum is the sum less an exponential variate.
 func (ix *Index) drawFrom(edges []Edge, rng *rand.Rand) *Edge {
 	newest := &edges[len(edges)-1]
-	target, now, alpha := float64(newest.mass)-rng.ExpFloat64(), newest.Time, ix.alpha
-	short := func(i int) int { return maskIf(float64(edges[i].mass)-alpha*float64(now-edges[i].Time) < target) }
+	target, now := float64(newest.mass)-rng.ExpFloat64(), newest.Time
+	short := func(i int) int { return maskIf(float64(edges[i].mass)-ix.fade(now-edges[i].Time) < target) }
 	// The newest few mostly hold nearly all the weight.
 	const few = 16
 	low, n := 0, len(edges)

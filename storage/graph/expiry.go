@@ -63,8 +63,7 @@ func (w writer) trim(before Time, cause Seq) {
 func (ix *Index) Remember(p Pair, at Time, event Seq) {
 	e := Edge{Time: at, Seq: event, Src: p.Src, Dst: p.Dst, First: true}
 	ix.enrol(&ix.live, &e)
-	ix.judged.shareDebuts(&ix.live)
-	ix.enrol(&ix.judged, &e)
+	ix.enrolJudged(&e)
 	writer{ix.change(pairOwner(p)), ix, pairOwner(p), true}.insert(&e)
 	ix.Pages.Grow(edgeBytes)
 	if ix.progress.Expiry == 0 {

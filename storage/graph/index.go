@@ -120,8 +120,7 @@ func (ix *Index) Admit(e Edge) Edge {
 	if ix.forks.waiting == 0 {
 		ix.enrol(&ix.live, &e)
 	}
-	ix.judged.shareDebuts(&ix.live)
-	ix.enrol(&ix.judged, &e)
+	ix.enrolJudged(&e)
 	ix.progress.Admitted = e.Seq
 	ix.progress.Events++
 	for i, owner := range owners(&e, new([4]Owner)) {
@@ -144,6 +143,12 @@ func (ix *Index) enrol(c *census, e *Edge) {
 	if ix.options.Undirected {
 		c.count(e.Pair().Reversed(), e.Time, &ix.Names)
 	}
+}
+
+// enrolJudged takes an edge that the live census has had already.
+func (ix *Index) enrolJudged(e *Edge) {
+	ix.judged.shareDebuts(&ix.live)
+	ix.enrol(&ix.judged, e)
 }
 
 var emptyTimeline timeline
