@@ -304,7 +304,7 @@ func (f *featurizer) writePaths(out *[pathDim]float32, partners []partner) {
 		beyond := f.latestPartners(p.node, 2*pathFan)
 		found := 0
 		for _, next := range beyond {
-			if f.neighbours.MayHave(next.node) && f.neighbours.Find(next.node) >= 0 {
+			if f.neighbours.Find(next.node) >= 0 {
 				found++
 			}
 		}

@@ -1,77 +1,65 @@
 package graph
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // NodeSet numbers a small set of nodes from 0, in the order they are added.
 // Hot loops reset one for every pair, where a map costs several times as much.
 type NodeSet struct {
-	// slots is an open-addressed table. A slot holds a node in its high half, and its number plus one in the low.
-	slots []uint64
-	// filter has a bit for each node. Most searches are for one that is absent, and end there with no branch
-	// mispredicted.
-	filter []uint64
-	shift  int
 	// Nodes lists the set by number.
 	Nodes []NodeID
+
+	// slots is an open-addressed table that holds each node's number plus one. Ids are dense, so a node's first slot
+	// is its id's low bits. The table is so sparse that a search seldom needs a second.
+	slots []uint16
+	// keys is Nodes after one unused item, so that an empty slot too leads to a key. filled lists the slots in use.
+	keys   []NodeID
+	filled []uint16
 }
 
-// The filter has 1<<filterPower bits for each slot.
-const (
-	filterPower = 4
-	slotsInWord = 64 >> filterPower
-)
-
-// Reset empties the set, which may then take up to limit nodes.
+// Reset empties the set, which may then take up to limit nodes. The limit must be below 65,536.
 func (n *NodeSet) Reset(limit int) {
-	power := max(2, bits.Len(uint(2*limit+1)))
-	if cap(n.slots) < 1<<power {
-		n.slots = make([]uint64, 1<<power)
-		n.filter = make([]uint64, 1<<power/slotsInWord)
+	const slotsForNode = 16
+	for _, at := range n.filled {
+		n.slots[at] = 0
 	}
-	n.slots = n.slots[:1<<power]
-	n.filter = n.filter[:1<<power/slotsInWord]
-	n.shift = 32 - filterPower - power
-	n.Nodes = n.Nodes[:0]
-	clear(n.slots)
-	clear(n.filter)
+	if size := min(math.MaxUint16+1, slotsForNode<<bits.Len(uint(limit))); size > len(n.slots) {
+		n.slots = make([]uint16, size)
+	}
+	n.filled = n.filled[:0]
+	n.keys = append(n.keys[:0], NoNode)
+	n.Nodes = n.keys[1:]
 }
 
 // Len returns the size of the set.
 func (n *NodeSet) Len() int { return len(n.Nodes) }
 
-func (n *NodeSet) hash(v NodeID) uint32 { return uint32(v) * 2654435769 >> (n.shift & 31) }
-
-func (n *NodeSet) slot(v NodeID, hash uint32) *uint64 {
-	for i := hash >> filterPower; ; i = (i + 1) & uint32(len(n.slots)-1) {
-		if s := &n.slots[i]; *s == 0 || NodeID(*s>>32) == v {
-			return s
+// slotOf returns the slot that holds v, or else the empty one at which the search for it ends.
+func (n *NodeSet) slotOf(v NodeID) int {
+	// The step is odd, so that a search can reach every slot.
+	for at := int(v); ; at += int(v*2654435769>>16 | 1) {
+		at &= len(n.slots) - 1
+		// One test covers both an empty slot and v's own. Two would be mispredicted half of the time.
+		if held := uint64(n.slots[at]); held*uint64(n.keys[held]^v) == 0 {
+			return at
 		}
 	}
 }
 
 // Add returns v's number, and whether v is new to the set.
 func (n *NodeSet) Add(v NodeID) (number int, fresh bool) {
-	hash := n.hash(v)
-	s := n.slot(v, hash)
-	fresh = *s == 0
+	at := n.slotOf(v)
+	fresh = n.slots[at] == 0
 	if fresh {
-		n.Nodes = append(n.Nodes, v)
-		*s = uint64(v)<<32 | uint64(len(n.Nodes))
-		n.filter[hash/64] |= 1 << (hash % 64)
+		n.slots[at] = uint16(len(n.keys))
+		n.filled = append(n.filled, uint16(at))
+		n.keys = append(n.keys, v)
+		n.Nodes = n.keys[1:]
 	}
-	return int(uint32(*s)) - 1, fresh
-}
-
-// MayHave is false for most nodes that are not in the set, and true for all that are.
-func (n *NodeSet) MayHave(v NodeID) bool {
-	hash := n.hash(v)
-	return n.filter[hash/64]&(1<<(hash%64)) != 0
+	return int(n.slots[at]) - 1, fresh
 }
 
 // Find returns v's number, or -1.
-func (n *NodeSet) Find(v NodeID) int {
-	if !n.MayHave(v) {
-		return -1
-	}
-	return int(uint32(*n.slot(v, n.hash(v)))) - 1
-}
+func (n *NodeSet) Find(v NodeID) int { return int(n.slots[n.slotOf(v)]) - 1 }
