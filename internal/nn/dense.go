@@ -21,6 +21,13 @@ func NewDense(p *Params, rng *rand.Rand, in, out int) Dense {
 	return d
 }
 
+// Silence zeroes a new layer's weights, so that its output is 0 until it has learned.
+func (d Dense) Silence(p *Params) {
+	clear(d.weights.Of(p.Weights))
+	clear(d.weights.Of(p.Average))
+	p.Refresh()
+}
+
 func (d Dense) matrix(w []float32) Matrix {
 	return Matrix{Rows: d.In, Cols: d.Out, Data: d.weights.Of(w)}
 }

@@ -13,13 +13,14 @@ type Params struct {
 	Weights []float32
 	// Average trails Weights. It is less noisy, so it answers queries.
 	Average []float32
-	// Mean and Square are Adam's moments.
+	// Mean and Square are Adam's moments. For a matrix that Muon moves, Mean is the momentum.
 	Mean, Square []float32
 	// Steps counts updates.
 	Steps int
 
 	layers     []Dense
 	transposed []float32
+	muon       []muonScratch
 }
 
 // Block addresses a run of weights.
@@ -85,11 +86,18 @@ type adamStep struct {
 
 // Update takes one step against a gradient summed over that many examples, and clears it.
 func (a Adam) Update(p *Params, grad []float32, examples int) {
+	step := a.begin(p, grad, examples)
+	step.apply(p, grad, Block{size: len(grad)})
+	a.finish(p, grad)
+}
+
+// begin counts an update, and returns its factors.
+func (a Adam) begin(p *Params, grad []float32, examples int) adamStep {
 	const beta1, beta2 = 0.9, 0.995
 	mustFit(len(grad) == len(p.Weights))
 	p.Steps++
 	n := float64(p.Steps)
-	step := adamStep{
+	return adamStep{
 		scale: 1 / float32(examples),
 		// Idle weights would otherwise decay into denormal numbers, which are very slow.
 		floor:      1e-15,
@@ -101,11 +109,19 @@ func (a Adam) Update(p *Params, grad []float32, examples int) {
 		shrink:     1 - a.Rate*a.Decay,
 		epsilon:    1e-7,
 	}
+}
+
+// apply moves one block of the weights.
+func (s *adamStep) apply(p *Params, grad []float32, b Block) {
 	if assembly {
-		adamAssembly(p.Weights, grad, p.Mean, p.Square, &step)
+		adamAssembly(b.Of(p.Weights), b.Of(grad), b.Of(p.Mean), b.Of(p.Square), s)
 	} else {
-		adamGo(p.Weights, grad, p.Mean, p.Square, &step)
+		adamGo(b.Of(p.Weights), b.Of(grad), b.Of(p.Mean), b.Of(p.Square), s)
 	}
+}
+
+// finish brings all that follows from the weights up to date, and clears the gradient.
+func (a Adam) finish(p *Params, grad []float32) {
 	take := 1 / float32(max(1, min(a.Memory, p.Steps/4)))
 	Blend(p.Average, 1-take, p.Weights, take)
 	clear(grad)
