@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/internal/parallel"
 	"corvid/stream/engine"
 	"corvid/stream/offline"
@@ -173,7 +174,7 @@ func inParallel(n int, job func(i int) error) error {
 func withReplay(
 	ctx context.Context, config engine.Config, events []ingest.Item, work func(*offline.Replay) error,
 ) error {
-	r, err := offline.NewReplay(ctx, config, events, nil)
+	r, err := offline.NewReplay(ctx, config, spool.Of(events), nil)
 	if err != nil {
 		return err
 	}

@@ -184,7 +184,11 @@ func shapeOf(items []Item) (s Shape) {
 		return s
 	}
 	s.Pairs = len(pairs)
-	s.RepeatedIDs = CountDuplicates(items)
+	var ids DuplicateCounter
+	for i := range items {
+		ids.Add(&items[i])
+	}
+	s.RepeatedIDs = ids.Count()
 	s.First = first.String()
 	s.Last = last.String()
 	s.countNodes(sent, received)
@@ -206,24 +210,4 @@ func (s *Shape) countNodes(sent, received map[string]int) {
 			s.BusiestEvents = events
 		}
 	}
-}
-
-// CountDuplicates counts the events that will not be stored, since an earlier one has their id.
-func CountDuplicates(items []Item) (count int) {
-	var withID []*Item
-	for i := range items {
-		if items[i].Err == nil && items[i].Event.ID != "" {
-			withID = append(withID, &items[i])
-		}
-	}
-	slices.SortStableFunc(withID, func(a, b *Item) int { return cmp.Compare(a.Event.Time, b.Event.Time) })
-	taken := map[[2]string]bool{}
-	for _, item := range withID {
-		id := [2]string{item.Table, item.Event.ID}
-		if item.Op == Add && taken[id] {
-			count++
-		}
-		taken[id] = item.Op != Delete
-	}
-	return count
 }

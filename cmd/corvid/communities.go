@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"corvid/denoise/community"
-	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/internal/metrics"
 	"corvid/storage/graph"
 )
@@ -54,11 +54,11 @@ func (c *communitiesCommand) Run(in *invocation) error {
 	return err
 }
 
-func checkWeights(edges []ingest.Item) error {
-	for i := range edges {
-		if weight := edges[i].Event.Weight; weight != nil && (*weight < 1e-12 || *weight > 1e12) {
+func checkWeights(edges *spool.List) error {
+	for _, item := range edges.All() {
+		if weight := item.Event.Weight; weight != nil && (*weight < 1e-12 || *weight > 1e12) {
 			return fmt.Errorf("%s:%d: the weight is %g, and communities need ones from 1e-12 to 1e12; "+
-				"pass --weight none to count rows instead", edges[i].File, edges[i].Line, *weight)
+				"pass --weight none to count rows instead", item.File, item.Line, *weight)
 		}
 	}
 	return nil

@@ -6,9 +6,11 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/internal/wait"
 	"corvid/stream/service"
 )
@@ -76,12 +78,17 @@ func (c *demoCommand) Run(in *invocation) error {
 	})
 }
 
-func (c *demoCommand) load(in *invocation, d *demo) (err error) {
+func (c *demoCommand) load(in *invocation, d *demo) error {
 	if c.File != "" {
-		if d.items, err = c.events(in, []string{c.File}); err == nil && len(d.items) == 0 {
-			err = fmt.Errorf("%s holds no events", c.File)
+		data, err := c.events(in, []string{c.File})
+		if err != nil {
+			return err
 		}
-		return err
+		if data.rows() == 0 {
+			return fmt.Errorf("%s holds no events", c.File)
+		}
+		d.items = slices.Concat(data.nodes, data.edges.Slice(), data.blocks)
+		return nil
 	}
 	if c.Length < 1 || c.Length > 1e7 {
 		return fmt.Errorf("--length is %d; give a number from 1 to 10000000", c.Length)
@@ -95,7 +102,7 @@ func (c *demoCommand) load(in *invocation, d *demo) (err error) {
 
 func (d *demo) run(ctx context.Context) error {
 	fmt.Fprintf(d.out, "Streaming the input through an embedded Kafka broker into Corvid at %s\n\n", d.url)
-	events := feed{events: d.items, progress: func(string, int, int) {}}
+	events := feed{events: spool.Of(d.items), progress: func(string, int, int) {}}
 	if err := events.toTopic(ctx, d.cluster, demoTopic); err != nil {
 		return err
 	}

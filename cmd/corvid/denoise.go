@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
 	"corvid/denoise/gcn"
 	"corvid/denoise/static"
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/storage/graph"
 	"corvid/stream/offline"
 )
@@ -38,6 +40,24 @@ type ruling struct {
 	// surprise is nil for an edge that is no event, and others holds the rest of an input row.
 	surprise any
 	others   []ingest.Cell
+}
+
+// rulings holds the verdicts on a file. That on a row is made when it is asked for, since there may be millions.
+type rulings struct {
+	onRow    func(i int, item *ingest.Item) ruling
+	inferred []ruling
+}
+
+// all yields the ruling on each of some rows, and then the inferred edges.
+func (r rulings) all(rows *spool.List) iter.Seq[ruling] {
+	return func(yield func(ruling) bool) {
+		for i, item := range rows.All() {
+			if !yield(r.onRow(i, item)) {
+				return
+			}
+		}
+		slices.Values(r.inferred)(yield)
+	}
 }
 
 func rulingOn(item *ingest.Item, verdict graph.Verdict, noise float32, reason string) ruling {
@@ -73,20 +93,20 @@ func (c *denoiseCommand) Run(in *invocation) error {
 	judge := c.judgeStream
 	if c.sparsifies() {
 		judge = c.judgeBySparsifying
-	} else if data.static && len(data.edges) > 0 {
+	} else if data.static && data.edges.Len() > 0 {
 		judge = c.judgeGraph
 	}
-	rulings, err := judge(in, data)
+	judged, err := judge(in, data)
 	if err != nil {
 		return err
 	}
 	header := []string{"src", "dst", "time", "verdict", "noise", "reason", "surprise"}
-	header, places := withOtherColumns(header, rulings)
+	header, places := c.withOtherColumns(header, data.edges)
 	out := in.table(header...)
 	cells := make([]any, len(header))
 	counts := map[graph.Verdict]int{}
 	isShadow := c.Shadow != nil && *c.Shadow
-	for _, r := range rulings {
+	for r := range judged.all(data.edges) {
 		counts[r.verdict]++
 		isClean := r.verdict == graph.Keep || r.verdict == graph.Add || r.verdict == graph.Drop && isShadow
 		if isClean || !c.Clean {
@@ -109,10 +129,13 @@ func (c *denoiseCommand) Run(in *invocation) error {
 
 // withOtherColumns adds the input's other columns to a header, and gives their places. One with a name that is
 // taken is called input_NAME.
-func withOtherColumns(header []string, rulings []ruling) ([]string, map[string]int) {
+func (c *denoiseCommand) withOtherColumns(header []string, rows *spool.List) ([]string, map[string]int) {
 	places := map[string]int{}
-	for i := range rulings {
-		for _, cell := range rulings[i].others {
+	if !c.parser.KeepOthers {
+		return header, places
+	}
+	for _, item := range rows.All() {
+		for _, cell := range item.Others {
 			if _, known := places[cell.Column]; known {
 				continue
 			}
@@ -136,7 +159,7 @@ func passedThrough(text string) any {
 	return text
 }
 
-func (c *denoiseCommand) judgeStream(in *invocation, data input) (rulings []ruling, err error) {
+func (c *denoiseCommand) judgeStream(in *invocation, data input) (judged rulings, err error) {
 	var outcome offline.FinalVerdicts
 	var links []offline.MissingLink
 	var end graph.Time
@@ -148,19 +171,17 @@ func (c *denoiseCommand) judgeStream(in *invocation, data input) (rulings []ruli
 		links, err = r.Missing(in, c.Add)
 		return err
 	})
-	rulings = make([]ruling, 0, len(outcome.Events)+len(links))
-	for i, d := range outcome.Events {
-		item := &data.edges[i]
+	judged.onRow = func(i int, item *ingest.Item) ruling {
 		if !item.IsEvent() {
-			rulings = append(rulings, rulingOn(item, graph.Delete, 0, "this row deletes others"))
-			continue
+			return rulingOn(item, graph.Delete, 0, "this row deletes others")
 		}
+		d := &outcome.Events[i]
 		r := rulingOn(item, d.Verdict, d.Noise, d.Reason.String())
 		r.surprise = d.Surprise.Value()
-		rulings = append(rulings, r)
+		return r
 	}
 	for _, link := range links {
-		rulings = append(rulings, ruling{
+		judged.inferred = append(judged.inferred, ruling{
 			src:     link.Src,
 			dst:     link.Dst,
 			time:    c.parser.Format(end),
@@ -169,36 +190,35 @@ func (c *denoiseCommand) judgeStream(in *invocation, data input) (rulings []ruli
 			reason:  graph.Missed.String(),
 		})
 	}
-	return rulings, err
+	return judged, err
 }
 
 // rulePairs gives each row the ruling on its pair of nodes.
-func rulePairs(data input, ends [][2]int, rule func(u, v int) (graph.Verdict, float32, string)) []ruling {
-	rulings := make([]ruling, len(ends))
-	for i, pair := range ends {
-		verdict, noise, reason := graph.Keep, float32(0), graph.SelfLoop.String()
-		if pair[0] != pair[1] {
-			verdict, noise, reason = rule(min(pair[0], pair[1]), max(pair[0], pair[1]))
+func rulePairs(ends [][2]int, rule func(u, v int) (graph.Verdict, float32, string)) rulings {
+	return rulings{onRow: func(i int, item *ingest.Item) ruling {
+		u, v := ends[i][0], ends[i][1]
+		if u == v {
+			return rulingOn(item, graph.Keep, 0, graph.SelfLoop.String())
 		}
-		rulings[i] = rulingOn(&data.edges[i], verdict, noise, reason)
-	}
-	return rulings
+		verdict, noise, reason := rule(min(u, v), max(u, v))
+		return rulingOn(item, verdict, noise, reason)
+	}}
 }
 
-func (c *denoiseCommand) judgeGraph(in *invocation, data input) ([]ruling, error) {
+func (c *denoiseCommand) judgeGraph(in *invocation, data input) (rulings, error) {
 	g, ends, err := data.whole()
 	if err != nil {
-		return nil, err
+		return rulings{}, err
 	}
 	result, err := rebuild(in, g, static.Options{Variant: c.Judge, Add: c.Add})
 	if err != nil {
-		return nil, err
+		return rulings{}, err
 	}
 	dropped := map[[2]int]bool{}
 	for _, change := range result.Dropped {
 		dropped[[2]int{change.U, change.V}] = true
 	}
-	rulings := rulePairs(data, ends, func(u, v int) (graph.Verdict, float32, string) {
+	judged := rulePairs(ends, func(u, v int) (graph.Verdict, float32, string) {
 		switch noise := result.Noise.Cells[result.Noise.Find(u, v)].Value; {
 		case dropped[[2]int{u, v}]:
 			return graph.Drop, noise, "looks like a link picked at random, and the task does better without it"
@@ -213,7 +233,7 @@ func (c *denoiseCommand) judgeGraph(in *invocation, data input) ([]ruling, error
 		addedBecause = "joins two like nodes, and the task does better with it"
 	}
 	for _, change := range result.Added {
-		rulings = append(rulings, ruling{
+		judged.inferred = append(judged.inferred, ruling{
 			src:     g.Names[change.U],
 			dst:     g.Names[change.V],
 			verdict: graph.Add,
@@ -221,20 +241,20 @@ func (c *denoiseCommand) judgeGraph(in *invocation, data input) ([]ruling, error
 			reason:  addedBecause,
 		})
 	}
-	return rulings, nil
+	return judged, nil
 }
 
-func (c *denoiseCommand) judgeBySparsifying(in *invocation, data input) ([]ruling, error) {
+func (c *denoiseCommand) judgeBySparsifying(in *invocation, data input) (rulings, error) {
 	g, ends, err := data.whole()
 	if err != nil {
-		return nil, err
+		return rulings{}, err
 	}
 	result, err := c.sparsify(in, g)
 	if err != nil {
-		return nil, err
+		return rulings{}, err
 	}
 	chance := func(u, v int) float32 { return result.Chances.Cells[result.Chances.Find(u, v)].Value }
-	return rulePairs(data, ends, func(u, v int) (graph.Verdict, float32, string) {
+	return rulePairs(ends, func(u, v int) (graph.Verdict, float32, string) {
 		noise := (1 - chance(u, v)) * (1 - chance(v, u))
 		if result.Chosen.Find(u, v) >= 0 || result.Chosen.Find(v, u) >= 0 {
 			return graph.Keep, noise, "among the neighbours that one of its nodes learns most from"

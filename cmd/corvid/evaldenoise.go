@@ -6,15 +6,16 @@ import (
 	"io"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/stream/evaluate"
 	"corvid/stream/offline"
 )
 
 func (c *evalCommand) testDenoiser(in *invocation, data input) error {
 	replay := func(events []ingest.Item, work func(*offline.Replay) error) error {
-		return c.replayVerdicts(in, input{edges: events, nodes: data.nodes}, work)
+		return c.replayVerdicts(in, input{edges: spool.Of(events), nodes: data.nodes}, work)
 	}
-	catches, err := evaluate.Denoising{Events: data.edges, Replay: replay, Seed: in.seed}.All(in, c.Noise)
+	catches, err := evaluate.Denoising{Events: data.edges.Slice(), Replay: replay, Seed: in.seed}.All(in, c.Noise)
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,8 @@ import (
 
 	"corvid/ingest"
 	"corvid/ingest/kafka"
+	"corvid/ingest/spool"
 	"corvid/internal/wait"
-	"corvid/storage/graph"
-	"corvid/stream/offline"
 )
 
 // key puts records that must stay in order on one partition: those about one event, or else from one node.
@@ -24,22 +23,25 @@ func key(item *ingest.Item) []byte {
 
 // feed sends records in order of time, as JSON.
 type feed struct {
-	events []ingest.Item
+	// nodes go before all the events.
+	nodes  []ingest.Item
+	events *spool.List
 	// rate is in events a second; 0 is no limit.
 	rate     int
 	progress func(task string, done, total int)
 }
 
 func (f feed) toTopic(ctx context.Context, cluster *kafka.Cluster, topic string) error {
-	return f.run(ctx, func(batch []kafka.Message, _ []*ingest.Item) error { return cluster.Write(ctx, topic, batch) })
+	return f.run(ctx, func(batch []kafka.Message, _ []ingest.Item) error { return cluster.Write(ctx, topic, batch) })
 }
 
 // run hands batches, with the items that they were made from, to send.
-func (f feed) run(ctx context.Context, send func(batch []kafka.Message, items []*ingest.Item) error) error {
-	order := offline.ByTime(len(f.events), func(i int) graph.Time { return f.events[i].Event.Time })
+func (f feed) run(ctx context.Context, send func(batch []kafka.Message, items []ingest.Item) error) error {
+	f.events, _ = f.events.Sorted()
+	total := len(f.nodes) + f.events.Len()
 	start := time.Now()
-	for sent := 0; sent < len(order); {
-		batch, items, err := f.nextBatch(order[sent:])
+	for sent := 0; sent < total; {
+		batch, items, err := f.nextBatch(sent, total)
 		if err != nil {
 			return err
 		}
@@ -48,33 +50,40 @@ func (f feed) run(ctx context.Context, send func(batch []kafka.Message, items []
 		}
 		err = send(batch, items)
 		if err != nil && sent > 0 {
-			return fmt.Errorf("after the earliest %d of %d events: %w", sent, len(order), err)
+			return fmt.Errorf("after the earliest %d of %d events: %w", sent, total, err)
 		}
 		if err != nil {
 			return err
 		}
 		sent += len(batch)
-		f.progress("sending", sent, len(order))
+		f.progress("sending", sent, total)
 	}
 	return nil
 }
 
-// nextBatch encodes the first of some events, as many as go in one batch.
-func (f feed) nextBatch(order []int) (batch []kafka.Message, items []*ingest.Item, err error) {
+// nextBatch encodes as many of the records in [from, to) as go in one batch.
+func (f feed) nextBatch(from, to int) (batch []kafka.Message, items []ingest.Item, err error) {
 	const mostBytes = 4 << 20
-	most := min(4096, len(order))
+	most := min(4096, to-from)
 	if f.rate > 0 {
 		most = min(most, 1+f.rate/20)
 	}
 	for size := 0; len(batch) < most && size < mostBytes; {
-		item := &f.events[order[len(batch)]]
+		item := f.record(from + len(batch))
 		value, err := json.Marshal(item.Encode())
 		if err != nil {
 			return nil, nil, err
 		}
 		batch = append(batch, kafka.Message{Key: key(item), Value: value})
-		items = append(items, item)
+		items = append(items, *item)
 		size += len(value)
 	}
-	return batch, items, nil
+	return batch, items, f.events.Err()
+}
+
+func (f feed) record(i int) *ingest.Item {
+	if i < len(f.nodes) {
+		return &f.nodes[i]
+	}
+	return f.events.At(i - len(f.nodes))
 }

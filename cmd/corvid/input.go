@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/storage/graph"
 	"corvid/stream/query"
 )
@@ -182,31 +184,43 @@ func (f *fileFlags) reportBadWith(in *invocation, name string, items []ingest.It
 
 func isUnreadable(item ingest.Item) bool { return item.Err != nil }
 
-// edges reads a stream or a static graph, and returns its readable rows in their order.
-func (f *fileFlags) edges(in *invocation, paths []string) ([]ingest.Item, error) {
-	var items []ingest.Item
-	if err := f.eachEvent(in, paths, ingest.Collect(&items)); err != nil {
-		return nil, err
+// edges reads a stream or a static graph. It keeps the readable rows, in their order.
+func (f *fileFlags) edges(in *invocation, paths []string) (input, error) {
+	data := input{name: nameOf(paths), edges: new(spool.List)}
+	in.spools = append(in.spools, data.edges)
+	var bad []ingest.Item
+	var ids ingest.DuplicateCounter
+	skipped := 0
+	err := f.eachEvent(in, paths, func(item *ingest.Item) {
+		switch {
+		case item.Err != nil:
+			bad = append(bad, *item)
+		case item.Op == ingest.Skip:
+			skipped++
+		default:
+			ids.Add(item)
+			data.add(item)
+		}
+	})
+	if err := cmp.Or(err, data.edges.Err()); err != nil {
+		return input{}, err
 	}
-	name := nameOf(paths)
-	if err := f.reportBad(in, name, items); err != nil {
-		return nil, err
+	if err := f.reportBad(in, data.name, bad); err != nil {
+		return input{}, err
 	}
-	items = slices.DeleteFunc(items, isUnreadable)
-	readable := len(items)
-	items = slices.DeleteFunc(items, func(item ingest.Item) bool { return item.Op == ingest.Skip })
-	f.leftOut.add(in, name, emptyDeletes, readable-len(items))
-	f.leftOut.add(in, name, duplicates, ingest.CountDuplicates(items))
-	return items, nil
+	f.leftOut.add(in, data.name, emptyDeletes, skipped)
+	f.leftOut.add(in, data.name, duplicates, ids.Count())
+	data.static = f.parser.Reading.Static
+	return data, nil
 }
 
 // events reads files that must have times.
-func (f *fileFlags) events(in *invocation, paths []string) ([]ingest.Item, error) {
-	items, err := f.edges(in, paths)
-	if err == nil && f.parser.Reading.Static && len(items) > 0 {
-		return nil, errNoTimes(paths)
+func (f *fileFlags) events(in *invocation, paths []string) (input, error) {
+	data, err := f.edges(in, paths)
+	if err == nil && data.static && data.rows() > 0 {
+		return input{}, errNoTimes(paths)
 	}
-	return items, err
+	return data, err
 }
 
 func errNoTimes(paths []string) error {

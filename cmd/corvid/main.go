@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"corvid/ingest/spool"
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
@@ -57,6 +60,8 @@ type invocation struct {
 	report func(error)
 	// stdinUsed is set once a file named - has been read.
 	stdinUsed bool
+	// spools hold the files of edges that have been read, until the command ends.
+	spools []*spool.List
 }
 
 // log returns a logger that writes text to standard error.
@@ -108,6 +113,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	in := &invocation{Context: ctx, stdin: stdin, stdout: stdout, stderr: stderr, seed: cli.Seed, json: cli.JSON}
 	in.report = func(err error) { fmt.Fprintf(stderr, "corvid: %v\n", err) }
 	err = command.Run(in)
+	for _, list := range in.spools {
+		// Rows that could not be read back are the cause of any other error.
+		err = cmp.Or(list.Close(), err)
+	}
 	switch {
 	case err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, errOutput):
 		return 0

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/storage/graph"
 )
 
@@ -41,42 +42,55 @@ func (n *nodeFlags) descriptions(in *invocation, f *fileFlags) ([]ingest.Item, e
 
 // input is some files of edges, and all that is said of nodes in them and beside them.
 type input struct {
-	name         string
-	edges, nodes []ingest.Item
+	name  string
+	edges *spool.List
+	nodes []ingest.Item
 	// blocks are no links, so only lists of predictions heed them.
 	blocks []ingest.Item
 	static bool
 }
 
+// add takes in a readable row of a file of edges.
+func (data *input) add(item *ingest.Item) {
+	switch {
+	case item.Op == ingest.SetAttrs:
+		data.nodes = append(data.nodes, *item)
+	case item.IsBlock():
+		data.blocks = append(data.blocks, *item)
+	default:
+		data.edges.Add(item)
+	}
+}
+
+func (data *input) rows() int { return data.edges.Len() + len(data.nodes) + len(data.blocks) }
+
+// includeBlocks puts the blocks among the edges.
+func (data *input) includeBlocks() {
+	for i := range data.blocks {
+		data.edges.Add(&data.blocks[i])
+	}
+	data.blocks = nil
+}
+
 // edgeReader is one of the ways to read edges.
-type edgeReader func(in *invocation, paths []string) ([]ingest.Item, error)
+type edgeReader func(in *invocation, paths []string) (input, error)
 
 func (n *nodeFlags) load(in *invocation, f *fileFlags, read edgeReader, paths []string) (input, error) {
-	items, err := read(in, paths)
+	data, err := read(in, paths)
 	if err != nil {
 		return input{}, err
 	}
-	data := input{name: nameOf(paths), static: f.parser.Reading.Static}
-	if data.nodes, err = n.descriptions(in, f); err != nil {
+	described, err := n.descriptions(in, f)
+	if err != nil {
 		return input{}, err
 	}
-	data.edges = items[:0]
-	for i := range items {
-		switch {
-		case items[i].Op == ingest.SetAttrs:
-			data.nodes = append(data.nodes, items[i])
-		case items[i].IsBlock():
-			data.blocks = append(data.blocks, items[i])
-		default:
-			data.edges = append(data.edges, items[i])
-		}
-	}
+	data.nodes = append(described, data.nodes...)
 	return data, data.checkNodesMatch(in)
 }
 
 // checkNodesMatch catches files that write their ids in different ways, and rows that are no node's, such as a total.
 func (data *input) checkNodesMatch(in *invocation) error {
-	if len(data.nodes) == 0 || len(data.edges) == 0 {
+	if len(data.nodes) == 0 || data.edges.Len() == 0 {
 		return nil
 	}
 	unlinked := map[string]bool{}
@@ -84,9 +98,9 @@ func (data *input) checkNodesMatch(in *invocation) error {
 		unlinked[data.nodes[i].Attrs.Node] = true
 	}
 	described := len(unlinked)
-	for i := range data.edges {
-		delete(unlinked, data.edges[i].Event.Src.Name)
-		delete(unlinked, data.edges[i].Event.Dst.Name)
+	for _, item := range data.edges.All() {
+		delete(unlinked, item.Event.Src.Name)
+		delete(unlinked, item.Event.Dst.Name)
 	}
 	if len(unlinked) == 0 {
 		return nil
@@ -96,7 +110,7 @@ func (data *input) checkNodesMatch(in *invocation) error {
 	if len(unlinked) == described {
 		return fmt.Errorf("no node with a label, features or attributes has an edge: "+
 			"ids look like %q there, and like %q in the edges; write them alike, with a typed node as type:id",
-			example, data.edges[0].Event.Src.Name)
+			example, data.edges.At(0).Event.Src.Name)
 	}
 	fmt.Fprintf(in.stderr, "note: %d of the %d nodes that are described have no edge, such as %+q\n",
 		len(unlinked), described, example)
@@ -109,8 +123,8 @@ func (data *input) checkAsked(in *invocation, asked []graph.Node) error {
 	known := map[string]bool{}
 	// typed holds, for each end, the whole names of the typed nodes by their ids.
 	typed := [2]map[string]string{{}, {}}
-	for i := range data.edges {
-		for end, node := range [2]graph.Node{data.edges[i].Event.Src, data.edges[i].Event.Dst} {
+	for _, item := range data.edges.All() {
+		for end, node := range [2]graph.Node{item.Event.Src, item.Event.Dst} {
 			known[node.Name] = true
 			if node.Type != "" {
 				typed[end][ingest.BareID(node)] = node.Name
@@ -146,11 +160,14 @@ func orList(names []string) string { return printable(strings.Join(names, " or "
 
 // checkEventType refuses a type that none of the events has, unless it is empty.
 func (data *input) checkEventType(eventType string) error {
-	types := map[string]bool{}
-	for i := range data.edges {
-		types[data.edges[i].Event.Type] = true
+	if eventType == "" {
+		return nil
 	}
-	if eventType == "" || types[eventType] {
+	types := map[string]bool{}
+	for _, item := range data.edges.All() {
+		types[item.Event.Type] = true
+	}
+	if types[eventType] {
 		return nil
 	}
 	delete(types, "")

@@ -131,7 +131,7 @@ func (c *predictCommand) askFile(in *invocation, out *answerWriter) error {
 	if err := data.checkAsked(in, asked); err != nil {
 		return err
 	}
-	data.edges = append(data.edges, data.blocks...)
+	data.includeBlocks()
 	return c.replay(in, data, true, func(r *offline.Replay) error {
 		if c.All {
 			return replayForAll(in, r, request, out)

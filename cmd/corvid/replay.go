@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 
-	"corvid/ingest"
 	"corvid/stream/engine"
 	"corvid/stream/offline"
 )
@@ -25,12 +24,12 @@ func (f *replayFlags) streamOrGraph(in *invocation, paths []string) (input, erro
 
 // withDirection adds a note for a stream that is undirected, and is not read so. A static graph always is.
 func (f *replayFlags) withDirection(read edgeReader) edgeReader {
-	return func(in *invocation, paths []string) ([]ingest.Item, error) {
-		items, err := read(in, paths)
+	return func(in *invocation, paths []string) (input, error) {
+		data, err := read(in, paths)
 		if err == nil && !f.Undirected && !f.parser.Reading.Static {
 			f.noteUndirected(in, paths)
 		}
-		return items, err
+		return data, err
 	}
 }
 

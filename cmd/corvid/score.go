@@ -55,13 +55,12 @@ func (c *scoreCommand) readPairs(in *invocation, data input) ([]ingest.Item, err
 	const none = "none"
 	c.parser.Mapping = ingest.Mapping{ID: none, Op: none, Type: none, Weight: none, Features: none}
 	paths := []string{c.Pairs}
-	pairs, err := c.events(in, paths)
+	asking, err := c.events(in, paths)
 	if err != nil {
 		return nil, err
 	}
-	rows := len(pairs)
-	pairs = slices.DeleteFunc(pairs, func(item ingest.Item) bool { return !item.IsEvent() })
-	c.leftOut.add(in, nameOf(paths), "not being pairs", rows-len(pairs))
+	pairs := slices.DeleteFunc(asking.edges.Slice(), func(item ingest.Item) bool { return !item.IsEvent() })
+	c.leftOut.add(in, nameOf(paths), "not being pairs", asking.rows()-len(pairs))
 	var asked []graph.Node
 	for i := range pairs {
 		asked = append(asked, pairs[i].Event.Src, pairs[i].Event.Dst)

@@ -49,10 +49,10 @@ func (c *sendCommand) Run(in *invocation) error {
 	for i := range data.nodes {
 		data.nodes[i].Event.Time = graph.MinTime
 	}
-	events := slices.Concat(data.nodes, data.edges, data.blocks)
+	data.includeBlocks()
 	bar := newProgress(in.stderr)
 	defer bar.clear()
-	f := feed{events: events, rate: c.Rate, progress: bar.show}
+	f := feed{nodes: data.nodes, events: data.edges, rate: c.Rate, progress: bar.show}
 	if c.Server != "" {
 		return c.sendToServer(in, f)
 	}
@@ -64,7 +64,7 @@ func (c *sendCommand) Run(in *invocation) error {
 	if err := f.toTopic(in, cluster, c.Topic); err != nil {
 		return err
 	}
-	fmt.Fprintf(in.stderr, "sent %d records to topic %s\n", len(events), c.Topic)
+	fmt.Fprintf(in.stderr, "sent %d records to topic %s\n", data.rows(), c.Topic)
 	return nil
 }
 
@@ -80,7 +80,7 @@ func (c *sendCommand) isLegacy(in *invocation) bool {
 
 func (c *sendCommand) sendToServer(in *invocation, f feed) error {
 	var total api.Stored
-	err := f.run(in, func(batch []kafka.Message, items []*ingest.Item) error {
+	err := f.run(in, func(batch []kafka.Message, items []ingest.Item) error {
 		var body bytes.Buffer
 		for _, m := range batch {
 			body.Write(m.Value)
@@ -89,7 +89,7 @@ func (c *sendCommand) sendToServer(in *invocation, f feed) error {
 		var answer api.Stored
 		err := c.client().Post(in, "/v1/events", body.Bytes(), &answer)
 		for _, r := range answer.Rejected {
-			item := items[r.Line-1]
+			item := &items[r.Line-1]
 			fmt.Fprintf(in.stderr, "%s:%d: %s\n", item.File, item.Line, r.Reason)
 		}
 		total.Stored += answer.Stored

@@ -16,8 +16,7 @@ import (
 func (data *input) whole() (g *graph.Static, ends [][2]int, err error) {
 	var b graph.StaticBuilder
 	seen := map[string]bool{}
-	for i := range data.edges {
-		item := &data.edges[i]
+	for _, item := range data.edges.All() {
 		weight := 1.0
 		if item.Event.Weight != nil {
 			weight = *item.Event.Weight

@@ -29,7 +29,7 @@ func (c *trainCommand) Run(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if len(data.edges) == 0 {
+	if data.edges.Len() == 0 {
 		return fmt.Errorf("%s holds no events to learn from", data.name)
 	}
 	var progress *engine.Progress

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/storage/graph"
-	"corvid/stream/offline"
 )
 
 // The kinds of account that are planted. The first two should be dropped, and the rest raised.
@@ -74,7 +74,7 @@ func plantAccounts(items []ingest.Item, seed uint64, kinds ...NoiseKind) ([]inge
 		}
 	}
 	mixed := make([]ingest.Item, 0, len(all))
-	for _, i := range offline.ByTime(len(all), func(i int) graph.Time { return all[i].Event.Time }) {
+	for _, i := range spool.ByTime(len(all), func(i int) graph.Time { return all[i].Event.Time }) {
 		mixed = append(mixed, all[i])
 	}
 	return mixed, accounts

@@ -72,7 +72,7 @@ func (p Protocol) Links(ctx context.Context, r *offline.Replay, options Options)
 	}
 	trainUntil := timeAtFraction(r, trainFraction)
 	testAfter := timeAtFraction(r, testFraction)
-	first := sort.Search(r.Len(), func(i int) bool { return r.Event(i).Time > testAfter })
+	first := sort.Search(r.Len(), func(i int) bool { return r.Time(i) > testAfter })
 	var testEvents []int
 	for i := first; i < r.Len(); i++ {
 		if r.IsEvent(i) && p.Includes(i) && (options.Type == "" || r.Event(i).Type == options.Type) {
@@ -97,11 +97,14 @@ func (p Protocol) Links(ctx context.Context, r *offline.Replay, options Options)
 
 	// The events that are tested are evenly spaced among the test events.
 	report.Tested = min(options.Sample, report.TestEvents)
-	event := func(i int) *graph.Event { return r.Event(testEvents[i*len(testEvents)/report.Tested]) }
-	timeOf := func(i int) graph.Time { return event(i).Time }
+	events := make([]*graph.Event, report.Tested)
+	for i := range events {
+		events[i] = r.Event(testEvents[i*len(testEvents)/report.Tested])
+	}
+	timeOf := func(i int) graph.Time { return events[i].Time }
 	results := make([][]predict.EvalResult, report.Tested)
 	err := r.Ask(ctx, len(results), timeOf, func(ranker query.Ranker, i int) {
-		e := event(i)
+		e := events[i]
 		pair := graph.Pair{Src: ranker.ID(e.Src.Name, e.Time), Dst: ranker.ID(e.Dst.Name, e.Time)}
 		tested := predict.EvalEvent{Pair: pair, Time: e.Time, Type: e.Type}
 		results[i] = p.test(ranker.Scorer, tested, options.Type != "", graph.Mix(options.Seed, uint64(i)))
@@ -135,7 +138,7 @@ func (p Protocol) test(s *predict.Scorer, e predict.EvalEvent, onlyByType bool, 
 
 // timeAtFraction returns the time of the event that lies a fraction of the way through a replay.
 func timeAtFraction(r *offline.Replay, fraction float64) graph.Time {
-	return r.Event(int(fraction * float64(r.Len()-1))).Time
+	return r.Time(int(fraction * float64(r.Len()-1)))
 }
 
 // hasLearnedFrom reports whether the replay's model started out having seen any of some events.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/storage/graph"
-	"corvid/stream/offline"
 )
 
 // NoiseKind is a way to make false events.
@@ -64,7 +64,7 @@ func newPlanter(items []ingest.Item, planting Planting) *planter {
 		tick:      graph.Never,
 		isKnown:   [2]map[string]bool{{}, {}},
 	}
-	for _, i := range offline.ByTime(len(items), func(i int) graph.Time { return items[i].Event.Time }) {
+	for _, i := range spool.ByTime(len(items), func(i int) graph.Time { return items[i].Event.Time }) {
 		if !items[i].IsEvent() {
 			continue
 		}
@@ -99,7 +99,7 @@ func Plant(items []ingest.Item, planting Planting) (mixed []ingest.Item, planted
 	}
 	// The shuffle keeps false events from always coming last among ties.
 	shuffled := p.rng.Perm(len(all))
-	for _, i := range offline.ByTime(len(all), func(i int) graph.Time { return all[shuffled[i]].Event.Time }) {
+	for _, i := range spool.ByTime(len(all), func(i int) graph.Time { return all[shuffled[i]].Event.Time }) {
 		mixed = append(mixed, all[shuffled[i]])
 		planted = append(planted, shuffled[i] >= len(p.events))
 	}

@@ -5,7 +5,6 @@
 package offline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"sort"
 
 	"corvid/ingest"
+	"corvid/ingest/spool"
 	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/stream/analytics"
@@ -30,19 +30,22 @@ type Replay struct {
 	engine    *engine.Engine
 	analytics *analytics.Runner
 	queries   *query.Queries
-	items     []ingest.Item
-	// order lists the items by time, and records holds the records of those appended so far, in that order.
-	order   []int
+	// items is in order of time, and placeOf gives each one's place in the caller's list.
+	items   *spool.List
+	placeOf func(i int) int
+	// records holds the records of the items that have been appended.
 	records []graph.Seq
 	// judged counts the items whose turn has come.
 	judged int
+	// batch is a buffer.
+	batch []ingest.Item
 	// blockTimes lists the times of the blocks and unblocks, in order.
 	blockTimes []graph.Time
 }
 
 // NewReplay prepares to replay items, none of which may have an error. Equal times keep their order. The nodes'
 // labels, features and attributes come before them all.
-func NewReplay(ctx context.Context, config engine.Config, items, nodes []ingest.Item) (*Replay, error) {
+func NewReplay(ctx context.Context, config engine.Config, items *spool.List, nodes []ingest.Item) (*Replay, error) {
 	dir, err := os.MkdirTemp("", "corvid-")
 	if err != nil {
 		return nil, err
@@ -58,12 +61,11 @@ func NewReplay(ctx context.Context, config engine.Config, items, nodes []ingest.
 		engine:    e,
 		analytics: runner,
 		queries:   query.New(e, runner),
-		items:     items,
-		order:     ByTime(len(items), func(i int) graph.Time { return items[i].Event.Time }),
 	}
-	for _, i := range r.order {
-		if items[i].IsBlock() {
-			r.blockTimes = append(r.blockTimes, items[i].Event.Time)
+	r.items, r.placeOf = items.Sorted()
+	for _, item := range r.items.All() {
+		if item.IsBlock() {
+			r.blockTimes = append(r.blockTimes, item.Event.Time)
 		}
 	}
 	_, err = e.Append(ctx, ingest.Batch{Items: nodes})
@@ -76,29 +78,22 @@ func NewReplay(ctx context.Context, config engine.Config, items, nodes []ingest.
 	return r, nil
 }
 
-// ByTime returns the numbers below n in order of their times.
-func ByTime(n int, timeOf func(i int) graph.Time) []int {
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(timeOf(a), timeOf(b)) })
-	return order
-}
-
 // Close removes the replay's directory.
 func (r *Replay) Close() error {
 	return errors.Join(r.engine.Close(), os.RemoveAll(r.engine.Config().Dir))
 }
 
 // Len returns the number of items.
-func (r *Replay) Len() int { return len(r.items) }
+func (r *Replay) Len() int { return r.items.Len() }
 
 // IsEvent reports whether the i-th item in order of time is an event, and not a delete or a block.
-func (r *Replay) IsEvent(i int) bool { return r.items[r.order[i]].IsEvent() }
+func (r *Replay) IsEvent(i int) bool { return r.items.At(i).IsEvent() }
 
-// Event returns the i-th event in order of time.
-func (r *Replay) Event(i int) *graph.Event { return &r.items[r.order[i]].Event }
+// Event returns the i-th event in order of time. It is quick for one that is near the last one asked for.
+func (r *Replay) Event(i int) *graph.Event { return new(r.items.At(i).Event) }
+
+// Time returns the i-th item's time.
+func (r *Replay) Time(i int) graph.Time { return r.items.Time(i) }
 
 // Progress returns the engine's counts, and its model's settings.
 func (r *Replay) Progress() *engine.Progress { return r.engine.Progress() }
@@ -128,7 +123,7 @@ func (r *Replay) report(task string, done, total int) {
 // Advance judges, and learns from, every event before t.
 func (r *Replay) Advance(ctx context.Context, t graph.Time) error {
 	const itemsAtOnce = 512
-	goal := sort.Search(r.Len(), func(i int) bool { return r.Event(i).Time >= t })
+	goal := sort.Search(r.Len(), func(i int) bool { return r.Time(i) >= t })
 	for r.judged < goal {
 		if r.judged == len(r.records) {
 			if err := r.appendMore(ctx); err != nil {
@@ -146,12 +141,15 @@ func (r *Replay) Advance(ctx context.Context, t graph.Time) error {
 }
 
 func (r *Replay) appendMore(ctx context.Context) error {
-	var batch ingest.Batch
 	appended := len(r.records)
-	for _, i := range r.order[appended:min(r.Len(), appended+storage.MaxBatch)] {
-		batch.Items = append(batch.Items, r.items[i])
+	r.batch = r.batch[:0]
+	for i := appended; i < min(r.Len(), appended+storage.MaxBatch); i++ {
+		r.batch = append(r.batch, *r.items.At(i))
 	}
-	result, err := r.engine.Append(ctx, batch)
+	if err := r.items.Err(); err != nil {
+		return err
+	}
+	result, err := r.engine.Append(ctx, ingest.Batch{Items: r.batch})
 	r.records = append(r.records, result.Records...)
 	return err
 }
@@ -162,7 +160,7 @@ func (r *Replay) Ask(
 	ctx context.Context, n int, timeOf func(i int) graph.Time, ask func(ranker query.Ranker, i int),
 ) error {
 	const questionsAtOnce = 1024
-	order := ByTime(n, timeOf)
+	order := spool.ByTime(n, timeOf)
 	frozen := r.Progress().Model.Frozen
 	for len(order) > 0 {
 		// Reads are as of their own time, so only blocks and a model that learns need the replay held back.

@@ -2,6 +2,7 @@ package offline
 
 import (
 	"context"
+	"slices"
 
 	"corvid/denoise/missing"
 	"corvid/storage/graph"
@@ -36,7 +37,8 @@ func (r *Replay) Finish(ctx context.Context) (final FinalVerdicts, err error) {
 		return final, err
 	}
 	p := r.Progress()
-	byRecord := make([]graph.Decision, p.Head.Records+1)
+	places, duplicates := r.placesOfRecords(p.Head.Records)
+	final.Events = make([]graph.Decision, r.Len())
 	for next := uint64(0); next < p.Stored.Decisions; {
 		var decisions []graph.Decision
 		decisions, next, err = r.engine.Decisions(next, p.Stored.Decisions)
@@ -44,15 +46,18 @@ func (r *Replay) Finish(ctx context.Context) (final FinalVerdicts, err error) {
 			return final, err
 		}
 		for _, d := range decisions {
-			byRecord[d.Event] = d
+			if place := places[d.Event]; place >= 0 {
+				final.Events[place] = d
+			}
 			if d.Was == graph.Unjudged && d.Verdict == graph.Keep {
 				final.KeptAtOnce++
 			}
 		}
 	}
-	byRecord[0] = graph.Decision{}
-	final.Events = r.byItem(byRecord)
-	return final, nil
+	for duplicate, original := range duplicates {
+		final.Events[duplicate] = final.Events[original]
+	}
+	return final, r.items.Err()
 }
 
 // MissingLink is a pair that has had no event, with the share of the pairs like it that are linked.
@@ -83,20 +88,26 @@ func (r *Replay) Missing(ctx context.Context, n *int) (links []MissingLink, err 
 	return links, err
 }
 
-func (r *Replay) byItem(byRecord []graph.Decision) []graph.Decision {
-	decisions := make([]graph.Decision, r.Len())
-	originals := map[string]graph.Seq{}
+// placesOfRecords returns the place of each record's event in the caller's list, or -1 if it is no event's. It also
+// returns the place of each duplicate's original.
+func (r *Replay) placesOfRecords(last graph.Seq) (places []int, duplicates map[int]int) {
+	places = slices.Repeat([]int{-1}, int(last)+1)
+	duplicates = map[int]int{}
+	originals := map[string]int{}
 	for i, record := range r.records {
-		if !r.IsEvent(i) {
+		item := r.items.At(i)
+		if !item.IsEvent() {
 			continue
 		}
-		id := r.Event(i).ID
-		if record == 0 {
-			record = originals[id]
-		} else if id != "" {
-			originals[id] = record
+		id := item.Event.ID
+		if record != 0 {
+			places[record] = r.placeOf(i)
+			if id != "" {
+				originals[id] = r.placeOf(i)
+			}
+		} else if original, found := originals[id]; found {
+			duplicates[r.placeOf(i)] = original
 		}
-		decisions[r.order[i]] = byRecord[record]
 	}
-	return decisions
+	return places, duplicates
 }
