@@ -107,6 +107,6 @@ func TestDigestOfVerdictsAndWeights(t *testing.T) {
 		t.Skip("the digests hold only for the AVX2 kernels")
 	}
 	assert.Equal(t, "f341f1023f760ff9", digestOf(verdicts), "verdicts")
-	assert.Equal(t, "70fd3670626917a0", digestOf(scores), "scores")
-	assert.Equal(t, "eb21dd37d9319724", digestOf(firstColumns(predictions, 6)), "predictions")
+	assert.Equal(t, "f7362142663eef4c", digestOf(scores), "scores")
+	assert.Equal(t, "4cc8b7838c3775b8", digestOf(firstColumns(predictions, 6)), "predictions")
 }

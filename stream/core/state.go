@@ -32,6 +32,8 @@ type Config struct {
 	// Offline is for a replay of a file. Views then show only the judged records, so Index need not be called,
 	// and a frozen model is not evaluated, since nobody watches its live figures.
 	Offline bool
+	// AlphaOnly is for a caller that only samples walks. The link model then learns nothing but their time bias.
+	AlphaOnly bool
 	// DecodeModel reads the model file that a record brings.
 	DecodeModel func(file []byte) (predict.State, error)
 }
@@ -132,6 +134,7 @@ func (s *State) useModel(model *predict.Model) {
 	s.learner = predict.NewLearner(model)
 	s.setLearning()
 	s.learner.SkipEval = s.config.Offline
+	s.learner.AlphaOnly = s.config.AlphaOnly
 	s.scorers = &sync.Pool{New: func() any { return predict.NewScorer(model) }}
 }
 

@@ -232,10 +232,18 @@ func (s *State) judgeEvent(turn *Turn) {
 		return
 	}
 	s.recordTrial(turn)
+	s.learner.SkipQuality = s.config.Offline || s.isFarBehind()
 	s.guard(func() { s.learner.Observe(s.index.Judged(), &edge, turn.record.Type) })
 	if !s.guard(func() { turn.Decisions = s.denoiser.Judge(&edge) }) {
 		turn.Decisions = s.denoiser.KeepUnjudged(&edge)
 	}
+}
+
+// isFarBehind reports whether the event in turn will have left the window of live quality by the time that judging
+// has caught up. The margin covers the wait for the learner's next step.
+func (s *State) isFarBehind() bool {
+	const margin = 1024
+	return s.index.Waiting() > predict.QualityWindow+margin
 }
 
 // guard runs a model, and notes it for the turn if that panics.

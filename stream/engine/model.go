@@ -19,7 +19,9 @@ type ModelChoice struct {
 	// File is a saved model to start from.
 	File string
 	// Freeze stops the model's learning.
-	Freeze             *bool
+	Freeze *bool
+	// AlphaOnly has the model learn nothing but the time bias of walks.
+	AlphaOnly          bool
 	Walks, Hops, Width *int
 	Pool               *cawn.Pool
 	// Alpha is a fixed time bias, in 1/s. AutoAlpha asks for the stream's own.

@@ -141,6 +141,7 @@ func (c *Config) core() core.Config {
 		Undirected: c.Undirected,
 		Denoise:    denoise.Config{Settle: c.Settle, Variant: c.Judge, Shadow: *c.Shadow},
 		Offline:    c.Scratch,
+		AlphaOnly:  c.Model.AlphaOnly,
 
 		DecodeModel: c.Model.decode,
 	}

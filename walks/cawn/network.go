@@ -91,6 +91,10 @@ func New(p *nn.Params, rng *rand.Rand, shape Shape, sideInputs int) *Network {
 		n.attention = nn.NewAttention(p, rng, shape.Width)
 	}
 	n.head = nn.NewMLP(p, rng, shape.Width+sideInputs, headWidth, 1)
+	if sideInputs > 0 {
+		// The logit then corrects another, and must not start as noise.
+		n.head[1].Silence(p)
+	}
 	return n
 }
 

@@ -84,10 +84,9 @@ func (c *SourceContext) describeCosines(x *[audienceDim]float32, target graph.No
 	c.edges = past.AppendRecent(c.edges[:0], cosineDepth)
 	var near, far float32
 	for _, e := range c.edges {
-		if n := c.peerSet.Find(e.Other(target)); n >= 0 {
-			near += c.peers[n].near
-			far += c.peers[n].far
-		}
+		terms := c.cosineTerms[1+c.peerSet.Find(e.Other(target))]
+		near += terms.near
+		far += terms.far
 	}
 	scale := sqrt(float32(past.Len())) / float32(len(c.edges)+1)
 	near = min(1, near*scale)

@@ -29,9 +29,6 @@ type peer struct {
 	partners uint32
 	// likeness counts those partners, recent and rare ones most.
 	likeness float32
-	// near and far are the peer's terms in a mean cosine between a target and the source's partners. The near mean
-	// leans far more to the latest partners.
-	near, far float32
 	// meeting is the peer's latest event with the latest of those partners.
 	meeting *graph.Edge
 	// met is that event's time, which is here to spare a read of it.
@@ -39,6 +36,10 @@ type peer struct {
 	// past is 1 more than the index of the peer's events in peerPasts, or 0 until they have been looked up.
 	past int32
 }
+
+// cosineTerms are a peer's terms in two mean cosines between a target and the source's partners. The near mean leans
+// far more to the latest partners.
+type cosineTerms struct{ near, far float32 }
 
 // peerMeeting is an event between a peer and one of the source's partners.
 type peerMeeting struct {
@@ -73,6 +74,7 @@ func (c *SourceContext) findPeers() {
 	partners := c.Partners.Nodes[:min(peerPartners, c.Partners.Len())]
 	c.peerSet.Reset(min(peerLimit, len(partners)*peerDepth))
 	c.peers = c.peers[:0]
+	c.cosineTerms = append(c.cosineTerms[:0], cosineTerms{})
 	c.peerPasts = c.peerPasts[:0]
 	c.peerMeetings = c.peerMeetings[:0]
 	var nearTotal, farTotal float32
@@ -86,17 +88,16 @@ func (c *SourceContext) findPeers() {
 		weight := c.partnerWeights[rank]
 		// The events that were read stand for all of the partner's.
 		cosineTerm := sqrt(float32(past.Len())) / float32(len(c.edges)+1)
-		c.addPeers(rank, peer{
-			partners: 1 << rank,
-			likeness: sqrt(weight) / nn.Log1p(float32(past.Len()+1)),
-			near:     cosineTerm * weight * sqrt(weight) / nearTotal,
-			far:      cosineTerm * sqrt(weight) / farTotal,
+		likeness := sqrt(weight) / nn.Log1p(float32(past.Len()+1))
+		c.addPeers(rank, likeness, cosineTerms{
+			near: cosineTerm * weight * sqrt(weight) / nearTotal,
+			far:  cosineTerm * sqrt(weight) / farTotal,
 		})
 	}
 }
 
-// addPeers adds a partner's part to each of the nodes that it met in c.edges.
-func (c *SourceContext) addPeers(rank int, part peer) {
+// addPeers adds a partner's likeness and terms to each of the nodes that it met in c.edges.
+func (c *SourceContext) addPeers(rank int, likeness float32, terms cosineTerms) {
 	partner := c.Partners.Nodes[rank]
 	for age, e := range c.edges {
 		other := e.Other(partner)
@@ -106,16 +107,17 @@ func (c *SourceContext) addPeers(rank int, part peer) {
 		i, isNew := c.peerSet.Add(other)
 		if isNew {
 			c.peers = append(c.peers, peer{meeting: e, met: e.Time})
+			c.cosineTerms = append(c.cosineTerms, cosineTerms{})
 		}
 		p := &c.peers[i]
-		if p.partners&part.partners != 0 {
+		if p.partners&(1<<rank) != 0 {
 			// Only a peer's latest meeting with a partner counts.
 			continue
 		}
-		p.partners |= part.partners
-		p.likeness += part.likeness
-		p.near += part.near
-		p.far += part.far
+		p.partners |= 1 << rank
+		p.likeness += likeness
+		c.cosineTerms[1+i].near += terms.near
+		c.cosineTerms[1+i].far += terms.far
 		if age < turnDepth {
 			c.peerMeetings = append(c.peerMeetings, peerMeeting{event: e, peer: int32(i), rank: int32(rank)})
 		}

@@ -43,11 +43,13 @@ type SourceContext struct {
 	Reach  [2][]float32
 
 	// Signalled holds the nodes that have Signals. These and the fields below are set by FindSignals.
-	Signalled    graph.NodeSet
-	Signals      []Signals
-	hasSignals   bool
-	peerSet      graph.NodeSet
-	peers        []peer
+	Signalled  graph.NodeSet
+	Signals    []Signals
+	hasSignals bool
+	peerSet    graph.NodeSet
+	peers      []peer
+	// cosineTerms has zeros for a node that is no peer, which spares a branch, and then an item for each peer.
+	cosineTerms  []cosineTerms
 	peerPasts    []graph.Past
 	peerMeetings []peerMeeting
 	// partnerWeights has a weight for each partner. The first latestPartners of them were met at one time.
@@ -85,6 +87,8 @@ type Facts struct {
 	// Active is set if the target has any events. LastActive is then the time of its latest.
 	Active     bool
 	LastActive graph.Time
+	// LacksType is set if a type of event is asked about, and none of the target's recent events is of it.
+	LacksType bool
 	// Popularity counts the target's events among the stream's latest PopularityWindow.
 	Popularity int
 	// Common counts the recent partners that the two share.
@@ -130,6 +134,7 @@ func (c *SourceContext) Describe(dst []float32, target graph.NodeID, withReach b
 	meetings := c.describeMeetings((*[meetingDim]float32)(dst[meetingAt:]), target, &past, &facts)
 	describeLastEdge(dst[meetingEdgeAt:], meetings)
 	c.describeTargetOfType((*[ofTypeDim]float32)(dst[ofTypeAt:]), recent)
+	facts.LacksType = c.Type != graph.AnyType && dst[ofTypeAt+ofTypeTargetEvents] == 0
 	c.describePairOfType((*[ofTypeDim]float32)(dst[ofTypeAt:]), meetings)
 	if facts.Meetings > 0 {
 		return facts

@@ -201,8 +201,7 @@ func (c *SourceContext) countTurns(about Subject, rank int, isAfter bool) (examp
 			continue
 		}
 		peers++
-		past := c.View.Node(node).Before(c.Time)
-		events, _ := past.Around(meeting.event, turnReach, c.window[:])
+		events, _ := c.pastOfPeer(meeting.peer).Around(meeting.event, turnReach, c.window[:])
 		at := slices.IndexFunc(events, func(e graph.Edge) bool {
 			isInTime := !isAfter || e.Time > meeting.event.Time
 			return e.Other(node) == about.Target && isInTime && !c.View.Hides(e.Seq, c.Time)

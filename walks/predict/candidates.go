@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"corvid/internal/linalg"
 	"corvid/storage/graph"
 )
 
@@ -17,6 +18,8 @@ const (
 	// candidateLimit leaves room to fill up a list, and for as many that a caller hands in.
 	candidateLimit = maxPartners + maxEligible + maxUnmet + 2*maxNearby + maxActive + 3*maxPopular +
 		(len(candidateSignals)+2)*maxSignalled + 2*MaxK
+	// mostTested is above the number of nodes in all the lists that candidates are taken from.
+	mostTested = 16_000
 )
 
 // candidates gathers the nodes worth scoring for one source.
@@ -24,6 +27,8 @@ type candidates struct {
 	graph.NodeSet
 	// priors has a rough weight for each candidate, from its places in the lists that it was taken from.
 	priors []float32
+	// firstStranger is the number of the first candidate that is not there as a partner, or by name.
+	firstStranger int
 
 	from *sourceContext
 	// query is the one being answered, and kind is its source's type of node.
@@ -40,7 +45,12 @@ type candidates struct {
 	active     graph.NodeSet
 	popularity []float32
 
+	// tested holds the nodes that isListableStranger has been asked about, and isListable its answer for each.
+	tested     graph.NodeSet
+	isListable []bool
+
 	// These are scratch space.
+	kept   []leader
 	best   leaders
 	scores []float32
 	edges  []*graph.Edge
@@ -52,12 +62,14 @@ func (c *candidates) gather(from *sourceContext, q Query) {
 	c.start(from, q)
 	c.reversed = c.isOnlyEverATarget()
 	c.collect()
+	c.prune()
 }
 
 // gatherAsSource is gather for a node that is known to be the source, whatever it has been so far.
 func (c *candidates) gatherAsSource(from *sourceContext, q Query) {
 	c.start(from, q)
 	c.collect()
+	c.prune()
 }
 
 // gatherClass is gatherAsSource for training. It takes New to mean the nodes that the source has never met, by any
@@ -74,6 +86,7 @@ func (c *candidates) collect() {
 	c.priors = c.priors[:0]
 	if q.Among != nil {
 		c.addAmong()
+		c.firstStranger = c.Len()
 		return
 	}
 	c.Reset(candidateLimit)
@@ -81,9 +94,12 @@ func (c *candidates) collect() {
 		c.addPartners()
 		c.fillFromPast()
 	}
+	c.firstStranger = c.Len()
 	if q.Links == Repeat || q.Links == Unanswered {
 		return
 	}
+	c.tested.Reset(mostTested)
+	c.isListable = c.isListable[:0]
 	c.addSignalled()
 	for _, reach := range c.from.Reach {
 		c.addBest(c.from.Nearby.Nodes, reach, maxNearby)
@@ -96,6 +112,36 @@ func (c *candidates) collect() {
 		c.fillFromGraph()
 	}
 }
+
+// prune drops the strangers that are low in the few lists that hold them. They hardly ever rank high, and their inputs
+// are most of a query's cost. The first K by any one measure stay, so that a baseline finds its whole list.
+func (c *candidates) prune() {
+	const fewestKept = 80
+	strangers := c.priors[c.firstStranger:]
+	if len(strangers) <= fewestKept {
+		return
+	}
+	bar := priorOf(max(c.query.K, listLength) - 1)
+	c.order = linalg.SelectTop(c.order, strangers, fewestKept)
+	for _, i := range c.order {
+		bar = min(bar, strangers[i])
+	}
+	c.kept = c.kept[:0]
+	for i, prior := range c.priors {
+		if i < c.firstStranger || prior >= bar {
+			c.kept = append(c.kept, leader{node: c.Nodes[i], score: prior})
+		}
+	}
+	c.Reset(candidateLimit)
+	c.priors = c.priors[:0]
+	for _, kept := range c.kept {
+		c.Add(kept.node)
+		c.priors = append(c.priors, kept.score)
+	}
+}
+
+// priorOf returns what a place in one list adds to a prior. Places count from 0.
+func priorOf(place int) float32 { return 1 / float32(place+4) }
 
 func (c *candidates) start(from *sourceContext, q Query) {
 	c.from = from
@@ -164,7 +210,7 @@ func (c *candidates) add(v graph.NodeID, place int) {
 	if isNew {
 		c.priors = append(c.priors, 0)
 	}
-	c.priors[i] += 1 / float32(place+4)
+	c.priors[i] += priorOf(place)
 }
 
 // offer adds a node if it qualifies.

@@ -30,6 +30,8 @@ type EvalEvent struct {
 	Time graph.Time
 	// Type is the event's type, if it has one and that is known.
 	Type string
+	// OnlyForQuality is set if the result must not reach the gate, since a replay may skip the event.
+	OnlyForQuality bool
 }
 
 // EvalResult is how each method did on one real event, from the events before it.
@@ -246,20 +248,24 @@ func (s *Scorer) HasOtherTypes(eventType string, t graph.Time) bool {
 	return stream.TypeFraction < 1
 }
 
-// recordEval keeps a result, and decides whether the model or a rule should answer queries.
-func (l *Learner) recordEval(result EvalResult) {
-	result.Seen = l.Seen
-	l.Evals = append(l.Evals, result)
+// recordEvals keeps some results for live quality.
+func (l *Learner) recordEvals(results []EvalResult) {
+	for _, result := range results {
+		result.Seen = l.Seen
+		l.Evals = append(l.Evals, result)
+	}
 	for l.Evals[0].Seen <= l.Seen-QualityWindow {
 		l.Evals = l.Evals[1:]
 	}
-	if l.Frozen || result.Type != "" {
-		return
-	}
+}
+
+// updateGate takes in a trial, and decides whether the model or a baseline should answer queries.
+func (l *Learner) updateGate(trial *EvalResult) {
 	m := l.model
-	m.Gate.add(&result)
+	m.Gate.add(trial)
 	m.BeatsBaseline = m.Gate.favoursModel(m.BeatsBaseline)
 	if m.age() > oldEnoughToRelearn && m.Gate.hasSlumped() {
 		m.Outdated = m.Events - relearningAge
+		l.Payoff.Halvings = 0
 	}
 }

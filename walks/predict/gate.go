@@ -137,8 +137,12 @@ func (g *Gate) favoursModel(isAnswering bool) bool {
 }
 
 // hasSlumped reports whether the model has lately done far worse than it used to, as it does when a stream changes.
-func (g *Gate) hasSlumped() bool {
-	const standardErrors = 4
+func (g *Gate) hasSlumped() bool { return g.isBelowUsual(4) }
+
+// mayBeSlumping reports whether there is a first sign of that.
+func (g *Gate) mayBeSlumping() bool { return g.isBelowUsual(1.5) }
+
+func (g *Gate) isBelowUsual(standardErrors float64) bool {
 	usual := g.Any.Gains[modelMethod]
 	return g.RecentGain < usual-standardErrors*standardError(usual, g.GainSquares, 1.0/shortMemory)
 }

@@ -25,20 +25,27 @@ const (
 
 	// When a model that is older than oldEnoughToRelearn slumps, it learns as it did at relearningAge. Some streams
 	// slump all the time, so these also bound what relearning costs.
-	oldEnoughToRelearn, relearningAge = 2_000_000, 48_000
+	oldEnoughToRelearn, relearningAge = 2_000_000, 8000
 )
 
-// How much of each kind of work falls due with an event: batches of training, evaluations, and lists to calibrate on.
+// How much of each kind of work falls due with an event: batches of training, trials for the gate, and lists to
+// calibrate on.
 var (
-	historySchedule     = newSchedule(1.0/historyBatch, 1.0/96/historyBatch, 12000)
-	walksSchedule       = newSchedule(1.0/4/walksBatch, 1.0/1024/walksBatch, 12000)
-	evalSchedule        = newSchedule(1.0/12, 1.0/100, 1500)
+	historySchedule     = newSchedule(1.0/3/historyBatch, 1.0/256/historyBatch, 16_000)
+	walksOnlySchedule   = newSchedule(1.0/walksBatch, 1.0/256/walksBatch, 12_000)
+	trialSchedule       = newSchedule(1.0/12, 1.0/1024, 1500)
 	calibrationSchedule = newSchedule(1.0/16, 1.0/2048, 4000)
 )
 
+// qualityEvery is the most events between two that live quality is measured on.
+const qualityEvery = 100
+
+// startSchedule is the least that the history networks train while they are new, so that a short stream is enough.
+var startSchedule = schedule.Decay{Peak: 1.0 / historyBatch, LinearFrom: 2500, SquareFrom: 8000}
+
 // growthSchedule is the least that the history networks train for a first-time link. A graph's first few hundred
 // thousand events change its degrees and its pace so much that weights from early on go stale.
-var growthSchedule = schedule.Decay{Peak: 1.0 / 8 / historyBatch, LinearFrom: 250_000, SquareFrom: 250_000}
+var growthSchedule = schedule.Decay{Peak: 1.0 / 24 / historyBatch, LinearFrom: 250_000, SquareFrom: 250_000}
 
 // newSchedule returns a rate that stays at its peak for some events, and then decays to its floor.
 func newSchedule(peak, floor, eventsAtPeak float64) schedule.Decay {
@@ -46,15 +53,16 @@ func newSchedule(peak, floor, eventsAtPeak float64) schedule.Decay {
 }
 
 var (
-	historyAdam = nn.Adam{Rate: 4e-3, Decay: 0.05, Memory: 200}
-	walksAdam   = nn.Adam{Rate: 2e-3, Decay: 0.02, Memory: 100}
+	historyOptimiser = nn.Muon{Adam: nn.Adam{Rate: 4e-3, Decay: 0.1, Memory: 100}, MatrixRate: 1.6e-3}
+	walksOptimiser   = nn.Muon{Adam: nn.Adam{Rate: 2e-3, Decay: 0.02, Memory: 100}}
 	// Beside history, CAW-N has little to add, and large steps would make most of its correction noise.
-	correctionAdam = nn.Adam{Rate: 7e-4, Decay: 0.5, Memory: 300}
+	correctionOptimiser = nn.Muon{Adam: nn.Adam{Rate: 7e-4, Decay: 0.5, Memory: 300}}
 )
 
 // Progress is the learner's own state, which a checkpoint saves beside the model's.
 type Progress struct {
-	Due WorkDue
+	Due    WorkDue
+	Payoff Payoff
 	// Seen counts the events observed. LastStep is what it was at the latest training step.
 	Seen     int
 	LastStep int
@@ -82,9 +90,13 @@ type Learner struct {
 	Frozen bool
 	// SkipEval stops the evaluation of a frozen model too, which only reports on it.
 	SkipEval bool
+	// SkipQuality leaves out the evaluations that serve only live quality.
+	SkipQuality bool
+	// AlphaOnly stops all learning but that of the stream's time scale.
+	AlphaOnly bool
 
-	model                    *Model
-	historyGrads, walksGrads [shards][]float32
+	model *Model
+	sums  [shards]shardSums
 	// workers is a pool, so that each core tends to get the worker whose buffers are still in its cache.
 	workers sync.Pool
 }
@@ -94,8 +106,7 @@ func NewLearner(m *Model) *Learner {
 	l := &Learner{model: m}
 	l.workers.New = func() any { return newWorker(m) }
 	for i := range shards {
-		l.historyGrads[i] = m.History.NewGradient()
-		l.walksGrads[i] = m.Walks.NewGradient()
+		l.sums[i] = shardSums{history: m.History.NewGradient(), walks: m.Walks.NewGradient()}
 	}
 	return l
 }
@@ -109,11 +120,7 @@ func (l *Learner) Observe(view graph.View, e *graph.Edge, eventType string) {
 	if l.Frozen && l.SkipEval {
 		return
 	}
-	l.Due.Evals += evalSchedule.Rate(l.Seen)
-	evalIsDue := schedule.Take(&l.Due.Evals)
-	if evalIsDue && l.Seen > firstExample {
-		l.PendingEvals = append(l.PendingEvals, EvalEvent{Pair: e.Pair(), Time: e.Time, Type: eventType})
-	}
+	l.scheduleEval(EvalEvent{Pair: e.Pair(), Time: e.Time, Type: eventType})
 	if l.Frozen {
 		return
 	}
@@ -122,24 +129,41 @@ func (l *Learner) Observe(view graph.View, e *graph.Edge, eventType string) {
 	m.Events++
 	m.Sample = m.Sample.with(EventHash(view.Names().Hash(e.Src), view.Names().Hash(e.Dst), e.Time))
 	m.TimeScale.Observe(view, e, m.Events)
-	if l.Seen < firstExample {
+	if l.Seen >= firstExample && !l.AlphaOnly {
+		l.scheduleTraining(e)
+	}
+}
+
+// scheduleEval queues an event if it is due to be evaluated. The gate needs many trials only while it is in doubt.
+func (l *Learner) scheduleEval(event EvalEvent) {
+	rate := trialSchedule.Rate(l.Seen)
+	if !l.Frozen && (!l.model.BeatsBaseline || l.model.Gate.mayBeSlumping()) {
+		rate = max(rate, 1.0/qualityEvery)
+	}
+	l.Due.Evals += rate
+	isTrial := schedule.Take(&l.Due.Evals)
+	event.OnlyForQuality = !isTrial && !l.SkipQuality && rate < 1.0/qualityEvery && l.Seen%qualityEvery == 0
+	if (isTrial || event.OnlyForQuality) && l.Seen > firstExample && !l.AlphaOnly {
+		l.PendingEvals = append(l.PendingEvals, event)
+	}
+}
+
+func (l *Learner) scheduleTraining(e *graph.Edge) {
+	m := l.model
+	l.Due.Calibrations += calibrationSchedule.Rate(m.age())
+	if !m.Settings.UseHistory {
+		l.Due.Walks += walksOnlySchedule.Rate(m.age())
 		return
 	}
-	walksRate := walksSchedule.Rate(m.age())
-	if m.Settings.UseHistory {
-		rate := historySchedule.Rate(m.age())
-		if e.First {
-			rate = max(rate, growthSchedule.Rate(m.Events))
-		}
-		l.Due.History += rate
-	} else {
-		// On its own, CAW-N has everything to learn.
-		walksRate *= 4
+	rate := max(historySchedule.Rate(m.age()), startSchedule.Rate(m.Events))
+	if e.First {
+		rate = max(rate, growthSchedule.Rate(m.Events))
 	}
+	rate = max(historySchedule.Floor, l.Payoff.slow(rate))
+	l.Due.History += rate
 	if m.Settings.UseWalks {
-		l.Due.Walks += walksRate
+		l.Due.Walks += rate / 2
 	}
-	l.Due.Calibrations += calibrationSchedule.Rate(m.age())
 }
 
 // FineTune goes over the events seen once more, with a learning rate that falls along a cosine, to

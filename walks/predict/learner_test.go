@@ -141,6 +141,12 @@ func TestATypeOfEventIsLearned(t *testing.T) {
 		}
 	}
 
+	r.model.BeatsBaseline = false
+	for _, name := range r.listed("user:499", Query{K: 5, Links: New, Type: "buy"}) {
+		require.Contains(t, name, "mug", "a baseline heeds the type too")
+	}
+	r.model.BeatsBaseline = true
+
 	id := r.view.Names().ID
 	pair := graph.Pair{Src: id("user:499"), Dst: id(r.listed("user:499", Query{K: 1, Links: New})[0])}
 	s, now := r.scorer(), r.view.Clock()+1e9
@@ -186,4 +192,30 @@ func TestNodesWithNoEventsGoByTheirFeatures(t *testing.T) {
 	listed := r.listed("user:new", Query{K: 5, Links: Any})
 	require.Contains(t, listed, "item:4/unmet")
 	require.NotContains(t, listed, "item:5/unmet")
+}
+
+func TestTrainingSlowsWhenItStopsPayingAndResumes(t *testing.T) {
+	r := newReplayed(small("history"))
+	// Each user keeps to one item, which is soon learned.
+	for i := range 20_000 {
+		r.play([]graph.Event{link(fmt.Sprint("user:", i%40), fmt.Sprint("item:", i%40, "/0"), "", i)})
+	}
+	slowest := r.learner.Payoff.Halvings
+	require.Positive(t, slowest)
+	for first := 20_000; first < 200_000 && r.learner.Payoff.Halvings >= slowest; first += 2000 {
+		r.play(pingPong(first, 2000, true))
+	}
+	require.Less(t, r.learner.Payoff.Halvings, slowest)
+}
+
+func TestEvaluationsForQualityAloneChangeNoModel(t *testing.T) {
+	var runs [2]replayed
+	for i, skips := range []bool{false, true} {
+		runs[i] = newReplayed(small("history"))
+		runs[i].learner.SkipQuality = skips
+		runs[i].play(generated(20_000, 1))
+	}
+	require.Greater(t, len(runs[0].learner.Evals), len(runs[1].learner.Evals))
+	require.Equal(t, runs[0].model.Gate, runs[1].model.Gate)
+	require.Equal(t, runs[0].model.History.Saved(), runs[1].model.History.Saved())
 }

@@ -5,36 +5,48 @@ import (
 
 	"corvid/internal/nn"
 	"corvid/storage/graph"
-	"corvid/walks"
 	"corvid/walks/features"
 )
 
-// How many negatives an example has. Near ones are drawn from the candidates, and far ones from all nodes.
-const (
-	rankerNear, rankerFar       = 40, 7
-	walksNear, walksFar         = 4, 1
-	walksOnlyNear, walksOnlyFar = 2, 3
-	sourceNegatives             = 12
-
-	maxWalksNodes = 1 + max(walksNear+walksFar, walksOnlyNear+walksOnlyFar)
-)
+// sourceNegatives is how many other nodes the real source is set against.
+const sourceNegatives = 12
 
 // classBase is added to a ranker's output. A new partner is one among all nodes, and a past one is one among few.
 var classBase = [classCount]float32{firstTime: baseLogit}
 
-// lossGrad returns the gradient of the loss with respect to w.logits, and leaves it in w.dLogits. The loss is the mean
-// of a softmax cross-entropy, which teaches the order, and a binary one, which keeps the probabilities summing to one.
-func (w *worker) lossGrad() []float32 {
+// lossGrad returns the gradient of the loss with respect to w.logits, and leaves it in w.dLogits. The first logits are
+// those of real events, each of which is set against all the negatives. The loss is the mean of a softmax
+// cross-entropy, which teaches the order, and a binary one, which keeps the probabilities summing to one.
+func (w *worker) lossGrad(positives int) []float32 {
 	w.dLogits.Resize(len(w.logits), 1)
 	grad := w.dLogits.Data
 	copy(grad, w.logits)
-	nn.Softmax(grad)
-	for i, logit := range w.logits {
-		grad[i] = (grad[i] + nn.Probability(logit)) / 2
+	negatives := grad[positives:]
+	logTotal := logSumExp(negatives)
+	perPositive := 1 / float32(positives)
+	var meanMiss float32
+	for i, logit := range w.logits[:positives] {
+		miss := nn.Probability(logTotal - logit)
+		meanMiss += miss * perPositive
+		grad[i] = -(miss + nn.Probability(-logit)) / 2 * perPositive
 	}
-	// The first logit is the real event's.
-	grad[0]--
+	for i, logit := range negatives {
+		negatives[i] = (meanMiss*nn.ExpOf(logit-logTotal) + nn.Probability(logit)) / 2
+	}
 	return grad
+}
+
+// logSumExp returns the log of the sum of the exponentials, or a very low number if there are no values.
+func logSumExp(values []float32) float32 {
+	highest := float32(-80)
+	for _, value := range values {
+		highest = max(highest, value)
+	}
+	sum := float32(1e-9)
+	for _, value := range values {
+		sum += nn.ExpOf(value - highest)
+	}
+	return highest + log32(sum)
 }
 
 func log32(x float32) float32 { return float32(math.Log(float64(x))) }
@@ -58,12 +70,12 @@ func (w *worker) addSourceGrad(p graph.Pair, t graph.Time) {
 
 	// The gradient takes the place of the output. Only the real source has a partner to learn novelty from.
 	dOut := out
-	for i, dLogit := range w.lossGrad() {
+	for i, dLogit := range w.lossGrad(1) {
 		dOut.Row(i)[activityOutput] = dLogit
 		dOut.Row(i)[noveltyOutput] = 0
 	}
 	dOut.Row(0)[noveltyOutput] = dNovelty
-	w.model.source.Backward(w.model.History, w.grad, &w.tape, nil, dOut)
+	w.model.source.Backward(w.model.History, w.sums.history, &w.tape, nil, dOut)
 }
 
 // drawSources leaves the inputs of the real source and of some negatives in w.rows, and their corrections in w.logits.
@@ -102,144 +114,4 @@ func (w *worker) drawSources(c *features.StreamContext, src graph.NodeID) {
 		}
 		w.logits = append(w.logits, baseLogit-log32(chance*sourceNegatives/parts))
 	}
-}
-
-// addRankerGrad trains the ranker of the event's class on one event.
-func (w *worker) addRankerGrad(p graph.Pair, t graph.Time) {
-	w.queried.set(w.view, p.Src, w.moment(t))
-	links, c := w.classify(p.Dst)
-	w.candidates.gatherClass(&w.queried, links)
-	w.setChancesByPrior()
-	drawn := w.drawTargets(p.Dst, links, rankerNear, rankerFar)
-	if !drawn {
-		return
-	}
-	ranker := w.model.rankers[c]
-	out := ranker.Forward(w.model.History.Weights, &w.tape, w.rows)
-	for i, logit := range out.Data {
-		w.logits[i] += logit + classBase[c]
-	}
-	w.lossGrad()
-	ranker.Backward(w.model.History, w.grad, &w.tape, nil, w.dLogits)
-}
-
-// addWalksGrad trains CAW-N to tell one event from the pairs that the rankers find as likely.
-func (w *worker) addWalksGrad(p graph.Pair, t graph.Time) {
-	// A backward pass is skipped if its logit's gradient is no larger than this.
-	const negligible = 1e-3
-
-	w.queried.set(w.view, p.Src, w.moment(t))
-	withHistory := w.model.Settings.UseHistory
-	links, c := w.classify(p.Dst)
-	near, far := walksNear, walksFar
-	if !withHistory {
-		links = Any
-		near, far = walksOnlyNear, walksOnlyFar
-	}
-	w.candidates.gatherClass(&w.queried, links)
-	w.setChancesByPrior()
-	if withHistory && w.candidates.Len() > 0 {
-		w.setChancesByRanker(c)
-	}
-	drawn := w.drawTargets(p.Dst, links, near, far)
-	if !drawn {
-		return
-	}
-
-	if withHistory {
-		for i, logit := range w.runRanker(c, w.rows) {
-			w.logits[i] += logit + classBase[c]
-		}
-	}
-	for i, v := range w.nodes {
-		var inputs []float32
-		if withHistory {
-			inputs = w.rows.Row(i)
-		}
-		sets := [2]*walks.Set{w.walksFrom(&w.queried), &w.nodeWalks[i]}
-		w.logits[i] += w.walkLogit(w.model.Walks.Weights, &w.passes[i], sets, v, inputs)
-	}
-	for i, dLogit := range w.lossGrad() {
-		if dLogit > negligible || dLogit < -negligible {
-			w.model.cawn.Backward(w.model.Walks, w.grad, &w.passes[i], dLogit)
-		}
-	}
-}
-
-// classify returns the class of a link from the queried node to a target, and the filter that lists such links.
-func (w *worker) classify(target graph.NodeID) (Links, class) {
-	if w.queried.HasMet(target) {
-		return Repeat, repeat
-	}
-	return New, firstTime
-}
-
-// setChancesByPrior leans to the candidates that came first by some measure, since they are the hardest to rule out.
-func (w *worker) setChancesByPrior() {
-	w.chances = append(w.chances[:0], w.candidates.priors...)
-	var total float32
-	for _, prior := range w.chances {
-		total += prior
-	}
-	nn.Blend(w.chances, 1/total, w.chances, 0)
-}
-
-func (w *worker) setChancesByRanker(c class) {
-	w.view.Warm(w.candidates.Nodes)
-	w.rows.Resize(w.candidates.Len(), pairDim)
-	for i, v := range w.candidates.Nodes {
-		w.queried.describe(w.rows.Row(i), v)
-	}
-	copy(w.chances, w.runRanker(c, w.rows))
-	nn.Softmax(w.chances)
-}
-
-// drawTargets sets w.nodes to the real target and some negatives: near ones from the candidates by w.chances, and far
-// ones from all nodes of the class. It leaves their inputs in w.rows and their corrections in w.logits. It returns
-// false if there is nothing to draw from.
-func (w *worker) drawTargets(target graph.NodeID, links Links, near, far int) bool {
-	from := &w.queried
-	if from.Stream.Len() == 0 || links == Repeat && from.Past.Len() == 0 {
-		return false
-	}
-	w.nodes = append(w.nodes[:0], target)
-
-	// Systematic sampling gives the same expected draws as independent sampling, with less noise.
-	untilNext := w.rng.Float32()
-	for i, chance := range w.chances {
-		untilNext -= chance * float32(near)
-		for untilNext < 0 && len(w.nodes) <= near {
-			w.nodes = append(w.nodes, w.candidates.Nodes[i])
-			untilNext++
-		}
-	}
-
-	allNodes := newNegativeSampler(&from.StreamContext, false)
-	for range far {
-		if links == Repeat {
-			e := from.Past.At(w.rng.IntN(from.Past.Len()))
-			w.nodes = append(w.nodes, e.Other(from.Node))
-			continue
-		}
-		v := allNodes.draw(w.rng)
-		if links == Any || !from.HasMet(v) {
-			w.nodes = append(w.nodes, v)
-		}
-	}
-
-	w.view.Warm(w.nodes)
-	w.rows.Resize(len(w.nodes), pairDim)
-	w.logits = w.logits[:0]
-	for i, v := range w.nodes {
-		facts := from.describe(w.rows.Row(i), v)
-		expectedDraws := float32(far) * allNodes.chance(v)
-		if links == Repeat {
-			expectedDraws = float32(far*facts.Meetings) / float32(from.Past.Len())
-		}
-		if at := w.candidates.Find(v); at >= 0 {
-			expectedDraws += float32(near) * w.chances[at]
-		}
-		w.logits = append(w.logits, -log32(expectedDraws))
-	}
-	return true
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"corvid/internal/nn"
 	"corvid/storage/graph"
 	"corvid/walks/features"
 )
@@ -115,7 +116,11 @@ func (s *Scorer) rank(k int) ([]Prediction, Source) {
 	s.scoreByRule(popularity)
 	s.sortRanked()
 	s.scoreByRule(score)
-	slices.SortStableFunc(s.ranked, func(a, b ranked) int { return cmp.Compare(b.score, a.score) })
+	s.demoteOtherTypes()
+	slices.SortStableFunc(s.ranked, func(a, b ranked) int {
+		lacksType := cmp.Compare(nn.Indicator(a.facts.LacksType), nn.Indicator(b.facts.LacksType))
+		return cmp.Or(lacksType, cmp.Compare(b.score, a.score))
+	})
 	rankedBy := Source(Baselines[method])
 	return s.top(k, rankedBy), rankedBy
 }
@@ -139,6 +144,15 @@ func (s *Scorer) top(k int, rankedBy Source) []Prediction {
 func (s *Scorer) scoreByRule(score rule) {
 	for i := range s.ranked {
 		s.ranked[i].score = score(&s.ranked[i].facts, s.queried.Time, s.model.TimeScale.Unit)
+	}
+}
+
+// demoteOtherTypes zeroes the baseline's scores of the targets that have lately had no event of the asked type.
+func (s *Scorer) demoteOtherTypes() {
+	for i := range s.ranked {
+		if s.ranked[i].facts.LacksType {
+			s.ranked[i].score = 0
+		}
 	}
 }
 

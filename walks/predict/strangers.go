@@ -39,9 +39,13 @@ func (l *leaders) enter(v graph.NodeID, score float32) {
 	}
 }
 
-// isOpen reports whether a node is a stranger that may be listed. The dearest test comes last.
-func (c *candidates) isOpen(v graph.NodeID) bool {
-	return c.from.Partners.Find(v) < 0 && c.isAllowed(v) && c.mayLink(v) && !c.from.HasMet(v)
+// isListableStranger reports whether a node is a stranger that may be listed. Many lists ask about the same nodes.
+func (c *candidates) isListableStranger(v graph.NodeID) bool {
+	i, isNew := c.tested.Add(v)
+	if isNew {
+		c.isListable = append(c.isListable, c.isAllowed(v) && c.mayLink(v) && !c.from.HasMet(v))
+	}
+	return c.isListable[i]
 }
 
 // addLeaders adds the nodes in c.best.
@@ -55,7 +59,7 @@ func (c *candidates) addLeaders() {
 func (c *candidates) addBest(nodes []graph.NodeID, scores []float32, n int) {
 	c.best.reset(n)
 	for i, score := range scores {
-		if score > c.best.bar && c.isOpen(nodes[i]) {
+		if score > c.best.bar && c.isListableStranger(nodes[i]) {
 			c.best.enter(nodes[i], score)
 		}
 	}
@@ -98,7 +102,7 @@ func (c *candidates) addActiveAndPopular() {
 		if place == maxActive {
 			break
 		}
-		if c.isOpen(v) {
+		if c.isListableStranger(v) {
 			c.add(v, place)
 			place++
 		}

@@ -2,7 +2,6 @@ package predict
 
 import (
 	"runtime"
-	"slices"
 
 	"corvid/internal/nn"
 	"corvid/internal/parallel"
@@ -56,7 +55,9 @@ func (l *Learner) NextStep() *TrainStep {
 		return s
 	}
 	s.trainHistory = schedule.Take(&l.Due.History)
-	s.trainWalks = schedule.Take(&l.Due.Walks)
+	if s.trainHistory || !l.model.Settings.UseHistory {
+		s.trainWalks = schedule.Take(&l.Due.Walks)
+	}
 	for schedule.Take(&l.Due.Calibrations) {
 		s.calibrations++
 	}
@@ -72,33 +73,31 @@ func (s *TrainStep) Run(view graph.View, alongside func()) {
 	// The jobs that cannot be divided start first, and the shards fill in around them.
 	jobs := []func(){alongside}
 	// A job's random numbers depend on its seed, its shard and the position in the stream, never on its worker.
-	addJob := func(work func(*worker), grad []float32, shard int, seed uint64) {
+	addJob := func(work func(*worker), shard int, seed uint64) {
 		jobs = append(jobs, func() {
 			w := l.workers.Get().(*worker)
 			w.Use(view)
 			w.pcg.Seed(seed, graph.Mix(l.model.seed, uint64(shard), uint64(l.Seen)))
-			w.grad = grad
+			w.sums = &l.sums[shard]
 			w.depth = s.depth
+			w.earlier = l.Payoff.Earlier
 			work(w)
 			// A worker that panicked is not put back, since its buffers may be in any state.
 			l.workers.Put(w)
 		})
 	}
 	if s.calibrations > 0 {
-		addJob(s.sampleForCalibration, nil, 0, graph.Mix(historySteps, walksSteps))
+		addJob(s.sampleForCalibration, 0, graph.Mix(historySteps, walksSteps))
 	}
 	s.evals = make([][]EvalResult, len(s.evalEvents))
 	for i, event := range s.evalEvents {
-		addJob(func(w *worker) { s.evals[i] = w.evaluate(event) }, nil, i, graph.Mix())
+		addJob(func(w *worker) { s.evals[i] = w.evaluate(event) }, 0, graph.Mix(uint64(event.Src), uint64(event.Time)))
 	}
-	if s.trainWalks {
-		for shard, grad := range l.walksGrads {
-			addJob((*worker).trainWalksShard, grad, shard, graph.Mix(walksSteps, walksBatch))
-		}
-	}
-	if s.trainHistory {
-		for shard, grad := range l.historyGrads {
-			addJob((*worker).trainHistoryShard, grad, shard, graph.Mix(historySteps, historyBatch))
+	for shard := range shards {
+		if s.trainHistory {
+			addJob(func(w *worker) { w.trainHistoryShard(s.trainWalks) }, shard, graph.Mix(historySteps, historyBatch))
+		} else if s.trainWalks {
+			addJob((*worker).trainWalksOnlyShard, shard, graph.Mix(walksSteps, walksBatch))
 		}
 	}
 	parallel.For(len(jobs), func(i int) {
@@ -118,37 +117,54 @@ func (s *TrainStep) sampleForCalibration(w *worker) {
 func (s *TrainStep) Finish() {
 	l := s.learner
 	if s.trainHistory {
-		s.update(l.model.History, &l.historyGrads, historyAdam, historyBatch)
+		s.update(l.model.History, func(g *shardSums) []float32 { return g.history }, historyOptimiser, historyBatch)
+		l.Payoff.addStep(l.takeGain(), l.model.History)
 	}
 	if s.trainWalks {
-		adam := walksAdam
+		optimiser := walksOptimiser
 		if l.model.Settings.UseHistory {
-			adam = correctionAdam
+			optimiser = correctionOptimiser
 		}
-		s.update(l.model.Walks, &l.walksGrads, adam, walksBatch)
+		s.update(l.model.Walks, func(g *shardSums) []float32 { return g.walks }, optimiser, walksBatch)
 	}
 	if len(s.calibrationSamples) > 0 {
 		l.calibrate(s.calibrationSamples)
 	}
-	for _, result := range slices.Concat(s.evals...) {
-		l.recordEval(result)
+	for i, results := range s.evals {
+		l.recordEvals(results)
+		if !s.evalEvents[i].OnlyForQuality && !l.Frozen {
+			l.updateGate(&results[0])
+		}
 	}
 }
 
 // update moves some weights against the sum of the shards' gradients, and clears those.
-func (s *TrainStep) update(params *nn.Params, grads *[shards][]float32, adam nn.Adam, batch int) {
-	for _, grad := range grads[1:] {
-		nn.AddScaled(grads[0], 1, grad)
+func (s *TrainStep) update(params *nn.Params, partOf func(*shardSums) []float32, optimiser nn.Muon, batch int) {
+	sum := partOf(&s.learner.sums[0])
+	for shard := 1; shard < shards; shard++ {
+		grad := partOf(&s.learner.sums[shard])
+		nn.AddScaled(sum, 1, grad)
 		clear(grad)
 	}
-	adam.Rate *= s.rateScale
-	adam.Update(params, grads[0], batch)
+	optimiser.Rate *= s.rateScale
+	optimiser.MatrixRate *= s.rateScale
+	optimiser.Update(params, sum, batch)
 }
 
 // Discard throws away the gradients of a step that has failed.
 func (s *TrainStep) Discard() {
-	for i := range shards {
-		clear(s.learner.historyGrads[i])
-		clear(s.learner.walksGrads[i])
+	for _, sums := range s.learner.sums {
+		clear(sums.history)
+		clear(sums.walks)
 	}
+	s.learner.takeGain()
+}
+
+// takeGain returns the sum of the shards' gains, and clears those.
+func (l *Learner) takeGain() (gain float64) {
+	for i := range l.sums {
+		gain += l.sums[i].gain
+		l.sums[i].gain = 0
+	}
+	return gain
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // worker does one job of a training step at a time. It reads the model, and writes only to its own buffers and to
-// the gradient that it was given.
+// the sums that it was given.
 //
 // A training example sets a real event against negatives that are drawn with known chances. The log of a node's
 // expected number of draws is taken off its logit, as in sampled softmax. The networks then estimate true
@@ -20,20 +20,25 @@ type worker struct {
 	*Scorer
 	pcg  rand.PCG
 	rng  *rand.Rand
-	grad []float32
+	sums *shardSums
 	// depth is how many of the latest events examples are drawn from.
 	depth int
+	// earlier is [Payoff.Earlier].
+	earlier []float32
 
-	// nodes holds an example's real target and then its negatives. logits and dLogits have a value for each.
-	nodes   []graph.NodeID
-	logits  []float32
-	dLogits nn.Matrix
+	// nodes holds an example's real targets and then its negatives. The next three have a value for each.
+	nodes       []graph.NodeID
+	corrections []float32
+	logits      []float32
+	dLogits     nn.Matrix
 	// chances holds each candidate's chance of being drawn as a negative.
 	chances []float32
+	// places holds those in nodes of the targets that CAW-N reads.
+	places []int
 
 	// CAW-N keeps a pass and a set of walks for each of the nodes, until the backward pass.
-	passes    [maxWalksNodes]cawn.Pass
-	nodeWalks [maxWalksNodes]walks.Set
+	passes    [1 + walksNegatives]cawn.Pass
+	nodeWalks [1 + walksNegatives]walks.Set
 	edges     []*graph.Edge
 }
 
@@ -43,27 +48,44 @@ func newWorker(m *Model) *worker {
 	return w
 }
 
-// trainHistoryShard adds the gradient of one shard of a batch for the source network and the rankers.
-func (w *worker) trainHistoryShard() {
+// shardSums holds one shard's gradients for the two sets of weights, and its part of [Payoff.Gain].
+type shardSums struct {
+	history, walks []float32
+	gain           float64
+}
+
+// trainHistoryShard adds the gradient of one shard of a batch for the source network and the rankers. With
+// withWalks, CAW-N learns from some of the same examples, since making one is most of the cost.
+func (w *worker) trainHistoryShard(withWalks bool) {
+	// The even examples lean to first-time links. CAW-N gets the first example, and the second or the third.
+	alsoForWalks := 1 + w.rng.IntN(2)
 	for i := range historyBatch / shards {
 		pair, t, found := w.drawEvent(false)
 		if found {
 			w.addSourceGrad(pair, t)
 		}
 		pair, t, found = w.drawEvent(i%2 == 0)
-		if found {
-			w.addRankerGrad(pair, t)
+		if !found {
+			continue
+		}
+		e, made := w.makeExample(pair, t)
+		if !made {
+			continue
+		}
+		w.addRankerGrad(e)
+		w.addPayoff(e)
+		if withWalks && (i == 0 || i == alsoForWalks) {
+			w.addCorrectionGrad(e)
 		}
 	}
 }
 
-// trainWalksShard adds the gradient of one shard of a batch for CAW-N.
-func (w *worker) trainWalksShard() {
-	for i := range walksBatch / shards {
-		preferFirstTime := w.model.Settings.UseHistory && (i > 0 || w.rng.IntN(2) == 0)
-		pair, t, found := w.drawEvent(preferFirstTime)
+// trainWalksOnlyShard adds the gradient of one shard of a batch for a model that has only CAW-N.
+func (w *worker) trainWalksOnlyShard() {
+	for range walksBatch / shards {
+		pair, t, found := w.drawEvent(false)
 		if found {
-			w.addWalksGrad(pair, t)
+			w.addWalksOnlyGrad(pair, t)
 		}
 	}
 }

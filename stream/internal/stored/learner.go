@@ -12,8 +12,15 @@ type learnerProgress struct {
 	Summoned    []evalEvent
 	Trials      []evalResult
 	Probes      []calibrationSample
-	// Position is from format 3.
+	// These are from format 3.
 	Position int
+	Payoff   payoff
+}
+
+type payoff struct {
+	Earlier  []float32
+	Gain     float64
+	Halvings int
 }
 
 func storeLearnerProgress(live predict.Progress) learnerProgress {
@@ -22,6 +29,7 @@ func storeLearnerProgress(live predict.Progress) learnerProgress {
 		Seen:        live.Seen,
 		LastSession: live.LastStep,
 		Position:    live.Position,
+		Payoff:      payoff(live.Payoff),
 		Summoned:    convertAll(live.PendingEvals, storeEvalEvent),
 		Trials:      convertAll(live.Evals, storeEvalResult),
 		Probes:      convertAll(live.CalibrationSamples, storeCalibrationSample),
@@ -34,6 +42,7 @@ func loadLearnerProgress(saved learnerProgress) predict.Progress {
 		Seen:               saved.Seen,
 		LastStep:           saved.LastSession,
 		Position:           saved.Position,
+		Payoff:             predict.Payoff(saved.Payoff),
 		PendingEvals:       convertAll(saved.Summoned, loadEvalEvent),
 		Evals:              convertAll(saved.Trials, loadEvalResult),
 		CalibrationSamples: convertAll(saved.Probes, loadCalibrationSample),
@@ -68,23 +77,26 @@ func loadWorkDue(saved workDue) predict.WorkDue {
 type evalEvent struct {
 	Pair pair
 	Time int64
-	// Type is from format 3.
-	Type string
+	// These are from format 3.
+	Type           string
+	OnlyForQuality bool
 }
 
 func storeEvalEvent(live predict.EvalEvent) evalEvent {
 	return evalEvent{
-		Pair: storePair(live.Pair),
-		Time: int64(live.Time),
-		Type: live.Type,
+		Pair:           storePair(live.Pair),
+		Time:           int64(live.Time),
+		Type:           live.Type,
+		OnlyForQuality: live.OnlyForQuality,
 	}
 }
 
 func loadEvalEvent(saved evalEvent) predict.EvalEvent {
 	return predict.EvalEvent{
-		Pair: loadPair(saved.Pair),
-		Time: graph.Time(saved.Time),
-		Type: saved.Type,
+		Pair:           loadPair(saved.Pair),
+		Time:           graph.Time(saved.Time),
+		Type:           saved.Type,
+		OnlyForQuality: saved.OnlyForQuality,
 	}
 }
 
