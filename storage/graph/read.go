@@ -110,8 +110,12 @@ func (p *Past) Len() int {
 // AppendRecent appends up to n events, newest first, leaving out those that are
 // dropped or that copy the one before. To bound its cost it gives up after about
 // eight of those for each wanted. The caller must not change the events.
-func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge {
-	patience := 8 * n
+func (p *Past) AppendRecent(dst []*Edge, n int) []*Edge { return p.appendRecent(dst, n, 8*n) }
+
+// AppendSample is AppendRecent for a long read of which a part will do. It gives up after n events left out.
+func (p *Past) AppendSample(dst []*Edge, n int) []*Edge { return p.appendRecent(dst, n, n) }
+
+func (p *Past) appendRecent(dst []*Edge, n, patience int) []*Edge {
 	last := &noEdge
 	anyHidden := p.index.Visibility.bitmap.Len() > 0
 	run := p.run

@@ -81,7 +81,7 @@ func (c *SourceContext) describeCosines(x *[audienceDim]float32, target graph.No
 	if len(c.peers) == 0 {
 		return
 	}
-	c.edges = past.AppendRecent(c.edges[:0], cosineDepth)
+	c.edges = past.AppendSample(c.edges[:0], cosineDepth)
 	var near, far float32
 	for _, e := range c.edges {
 		terms := c.cosineTerms[1+c.peerSet.Find(e.Other(target))]

@@ -84,7 +84,7 @@ func (c *SourceContext) findPeers() {
 	}
 	for rank, partner := range partners {
 		past := c.View.Node(partner).Before(c.Time)
-		c.edges = past.AppendRecent(c.edges[:0], min(peerDepth, peerLimit-len(c.peers)))
+		c.edges = past.AppendSample(c.edges[:0], min(peerDepth, peerLimit-len(c.peers)))
 		weight := c.partnerWeights[rank]
 		// The events that were read stand for all of the partner's.
 		cosineTerm := sqrt(float32(past.Len())) / float32(len(c.edges)+1)

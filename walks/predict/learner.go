@@ -31,10 +31,10 @@ const (
 // How much of each kind of work falls due with an event: batches of training, trials for the gate, and lists to
 // calibrate on.
 var (
-	historySchedule     = newSchedule(1.0/3/historyBatch, 1.0/256/historyBatch, 16_000)
+	historySchedule     = newSchedule(1.0/3/historyBatch, 1.0/256/historyBatch, 20_000)
 	walksOnlySchedule   = newSchedule(1.0/walksBatch, 1.0/256/walksBatch, 12_000)
 	trialSchedule       = newSchedule(1.0/12, 1.0/1024, 1500)
-	calibrationSchedule = newSchedule(1.0/16, 1.0/2048, 4000)
+	calibrationSchedule = newSchedule(1.0/16, 1.0/4096, 4000)
 )
 
 // qualityEvery is the most events between two that live quality is measured on.
@@ -53,7 +53,7 @@ func newSchedule(peak, floor, eventsAtPeak float64) schedule.Decay {
 }
 
 var (
-	historyOptimiser = nn.Muon{Adam: nn.Adam{Rate: 4e-3, Decay: 0.1, Memory: 100}, MatrixRate: 1.6e-3}
+	historyOptimiser = nn.Muon{Adam: nn.Adam{Rate: 4e-3, Decay: 0.1, Memory: 100}, MatrixRate: 1e-3}
 	walksOptimiser   = nn.Muon{Adam: nn.Adam{Rate: 2e-3, Decay: 0.02, Memory: 100}}
 	// Beside history, CAW-N has little to add, and large steps would make most of its correction noise.
 	correctionOptimiser = nn.Muon{Adam: nn.Adam{Rate: 7e-4, Decay: 0.5, Memory: 300}}
@@ -159,7 +159,7 @@ func (l *Learner) scheduleTraining(e *graph.Edge) {
 	if e.First {
 		rate = max(rate, growthSchedule.Rate(m.Events))
 	}
-	rate = max(historySchedule.Floor, l.Payoff.slow(rate))
+	rate = max(historySchedule.Floor/4, l.Payoff.slow(rate))
 	l.Due.History += rate
 	if m.Settings.UseWalks {
 		l.Due.Walks += rate / 2

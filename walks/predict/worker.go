@@ -57,14 +57,14 @@ type shardSums struct {
 // trainHistoryShard adds the gradient of one shard of a batch for the source network and the rankers. With
 // withWalks, CAW-N learns from some of the same examples, since making one is most of the cost.
 func (w *worker) trainHistoryShard(withWalks bool) {
-	// The even examples lean to first-time links. CAW-N gets the first example, and the second or the third.
+	// All but the second example lean to first-time links. CAW-N gets the first, and the second or the third.
 	alsoForWalks := 1 + w.rng.IntN(2)
 	for i := range historyBatch / shards {
 		pair, t, found := w.drawEvent(false)
 		if found {
 			w.addSourceGrad(pair, t)
 		}
-		pair, t, found = w.drawEvent(i%2 == 0)
+		pair, t, found = w.drawEvent(i != 1)
 		if !found {
 			continue
 		}
