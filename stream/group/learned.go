@@ -29,6 +29,8 @@ type modelSharer struct {
 	// shared is the version that was last published or adopted, and when.
 	shared   modelVersion
 	sharedAt time.Time
+	// hasLed is set while the instance is the leader, and after that until it has published what it learned.
+	hasLed bool
 }
 
 type modelVersion struct {
@@ -110,16 +112,22 @@ func (s *modelSharer) adopt(ctx context.Context) error {
 	s.unadopted = nil
 	if adopted {
 		s.shared = s.ownVersion()
+	} else if s.engine.Progress().IsLeader {
+		// The topic ends in a model that is not the leader's, and the others are following it.
+		s.shared = modelVersion{}
 	}
 	return nil
 }
 
 // publish writes the leader's model once it has changed. An older model changes more slowly, so it waits longer.
+// An instance that has just lost the lead writes its own at once, so that the next leader gets all that it learned.
 func (s *modelSharer) publish(ctx context.Context) error {
 	const shortestGap, longestGap, gapForEachEvent = 2 * time.Second, time.Minute, 100 * time.Microsecond
 	version := s.ownVersion()
 	gap := min(longestGap, shortestGap+gapForEachEvent*time.Duration(version.events))
-	if !s.engine.Progress().IsLeader || version == s.shared || time.Since(s.sharedAt) < gap {
+	isLeader := s.engine.Progress().IsLeader
+	s.hasLed = isLeader || s.hasLed && version != s.shared
+	if !s.hasLed || version == s.shared || isLeader && time.Since(s.sharedAt) < gap {
 		return nil
 	}
 	learned, err := s.engine.LearnedModel(ctx)
