@@ -149,7 +149,11 @@ func (d *decoder) addRecords(batch *kmsg.RecordBatch) (whole bool, err error) {
 		plain = decompressor
 	}
 	d.reader.Reset(plain)
-	d.fetched.Records = slices.Grow(d.fetched.Records, max(0, min(int(batch.NumRecords), len(batch.Records))))
+	records := d.fetched.Records
+	if more := min(int(batch.NumRecords), len(batch.Records)); more > cap(records)-len(records) {
+		// Doubling copies a long list once over, where append would copy it five times.
+		d.fetched.Records = slices.Grow(records, max(more, len(records)))
+	}
 	var raw kmsg.Record
 	for range batch.NumRecords {
 		if d.size > recordBudget {
