@@ -31,7 +31,10 @@ func linkAblation(ctx context.Context, s *markdown) error {
 	s.header("Data set", "Links", "Best baseline", "History", "History and reach",
 		"With CAW-N (default)", "CAW-N's time")
 	var reachGains, cawnGains []float64
-	for _, set := range []string{"ml-100k", "amazon-video", "uci", "wikipedia", "bitcoin-otc", "digg-reply"} {
+	for _, set := range []string{
+		"ml-100k", "amazon-video", "uci", "wikipedia", "bitcoin-otc", "digg-reply",
+		"mathoverflow", "enron", "workplace2015",
+	} {
 		if !wanted(set) {
 			continue
 		}

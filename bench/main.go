@@ -35,6 +35,7 @@ type table struct {
 var tables = map[string]table{
 	"links":        {page: "accuracy", measure: linkAblation},
 	"recommenders": {page: "accuracy", measure: recommenders},
+	"vectors":      {page: "accuracy", measure: nodeVectors},
 	"tgb":          {page: "accuracy", measure: tgblWiki},
 	"cawn":         {measure: plainCAWN},
 	"online":       {measure: onlineLearning},
