@@ -26,36 +26,40 @@ func capacity(ctx context.Context, s *markdown) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	s.header("Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk",
+	s.header("`--memory`", "Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk",
 		"Ready after a restart", "Cost a tenth of the way", "Cost at the end")
 	for _, load := range []struct {
-		name           string
-		events, active int
+		name, memory string
+		active       int
+		hubs         float64
 	}{
-		{name: "drifting", events: *longest, active: 50_000},
-		{name: "uniform", events: *longest / 25, active: 1_000_000},
+		{name: "drifting", memory: "1GiB", active: 50_000},
+		{name: "skewed", memory: "2GiB", active: 1_000_000, hubs: 0.2},
 	} {
 		if !wanted(load.name) {
 			continue
 		}
 		network := synthetic.Network{
-			Events: load.events,
-			People: max(load.active, load.events/50),
+			Events: *longest,
+			People: max(load.active, *longest/50),
+			Hubs:   load.hubs,
 			Active: load.active,
 			Noise:  0.02,
 			Gap:    2,
 			Seed:   1,
 		}
-		if err := measureCapacity(ctx, s, binary, filepath.Join(dir, load.name), network); err != nil {
+		if err := measureCapacity(ctx, s, binary, filepath.Join(dir, load.name), load.memory, network); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func measureCapacity(ctx context.Context, table *markdown, binary, dir string, network synthetic.Network) error {
+func measureCapacity(
+	ctx context.Context, table *markdown, binary, dir, budget string, network synthetic.Network,
+) error {
 	defer os.RemoveAll(dir)
-	s, err := startServer(ctx, binary, dir, "--memory", "1GiB")
+	s, err := startServer(ctx, binary, dir, "--memory", budget)
 	if err != nil {
 		return err
 	}
@@ -90,7 +94,7 @@ func measureCapacity(ctx context.Context, table *markdown, binary, dir string, n
 		return err
 	}
 	start := time.Now()
-	s, err = startServer(ctx, binary, dir, "--memory", "1GiB")
+	s, err = startServer(ctx, binary, dir, "--memory", budget)
 	if err != nil {
 		return err
 	}
@@ -99,6 +103,7 @@ func measureCapacity(ctx context.Context, table *markdown, binary, dir string, n
 		return fmt.Sprintf("%.1f µs", seconds*1e6*20/float64(network.Events))
 	}
 	table.row(
+		budget,
 		rounded(float64(network.Active)),
 		rounded(float64(network.Events)),
 		rounded(float64(nodes)),

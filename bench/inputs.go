@@ -22,8 +22,8 @@ type listTrial struct {
 	links predict.Links
 
 	model, withoutCAWN float64
-	// rules has a place for each of predict.Baselines. The model's stays 0.
-	rules [len(predict.Baselines)]float64
+	// baselines has a place for each of predict.Baselines. The model's stays 0.
+	baselines [len(predict.Baselines)]float64
 }
 
 // linkAblation shows what each part of the link model adds, while it learns as a server's does.
@@ -54,11 +54,11 @@ func linkAblation(ctx context.Context, s *markdown) error {
 		first := meanTrial(whole, predict.New)
 		byHistory := meanTrial(history, predict.New).model
 		percent := fmt.Sprintf("%.0f%%", 100*cawnTime)
-		s.row(set, "first-time", first.bestRule(), byHistory, first.withoutCAWN, first.model, percent)
+		s.row(set, "first-time", first.bestBaseline(), byHistory, first.withoutCAWN, first.model, percent)
 		reachGains = append(reachGains, 100*(first.withoutCAWN/byHistory-1))
 		cawnGains = append(cawnGains, 100*(first.model/first.withoutCAWN-1))
 		if all := meanTrial(whole, predict.Any); !math.IsNaN(all.model) {
-			s.row("", "all", all.bestRule(), meanTrial(history, predict.Any).model, all.withoutCAWN, all.model, "")
+			s.row("", "all", all.bestBaseline(), meanTrial(history, predict.Any).model, all.withoutCAWN, all.model, "")
 		}
 	}
 	s.line("\nOn first-time links, reach adds %.1f%% on average, and CAW-N adds a further %.1f%%.",
@@ -81,7 +81,7 @@ func chooseTrials(events []ingest.Item) (trials []listTrial) {
 	return trials
 }
 
-// runTrials replays some events. If the model has CAW-N, it also tests the rules and the model without CAW-N, and
+// runTrials replays some events. If the model has CAW-N, it also tests the baselines and the model without CAW-N, and
 // returns CAW-N's fraction of a query's time.
 func runTrials(
 	ctx context.Context, config engine.Config, events []ingest.Item,
@@ -108,8 +108,8 @@ func (t *listTrial) run(ranker query.Ranker) {
 	t.withoutCAWN = rankOfEvent(ranker, e, t.links, listLength)
 	pair := graph.Pair{Src: ranker.ID(e.Src.Name, e.Time), Dst: ranker.ID(e.Dst.Name, e.Time)}
 	listing := ranker.Scorer.EvaluateList(pair, e.Time, t.links)
-	for rule := 1; rule < len(t.rules); rule++ {
-		t.rules[rule] = listing.ReciprocalRank(rule)
+	for baseline := 1; baseline < len(t.baselines); baseline++ {
+		t.baselines[baseline] = listing.ReciprocalRank(baseline)
 	}
 }
 
@@ -150,16 +150,16 @@ func meanTrial(trials []listTrial, links predict.Links) (mean listTrial) {
 			count++
 			mean.model += t.model
 			mean.withoutCAWN += t.withoutCAWN
-			floats.Add(mean.rules[:], t.rules[:])
+			floats.Add(mean.baselines[:], t.baselines[:])
 		}
 	}
 	mean.model /= count
 	mean.withoutCAWN /= count
-	floats.Scale(1/count, mean.rules[:])
+	floats.Scale(1/count, mean.baselines[:])
 	return mean
 }
 
-func (t *listTrial) bestRule() string {
-	best := floats.MaxIdx(t.rules[:])
-	return fmt.Sprintf("%.3f (%s)", t.rules[best], predict.Baselines[best])
+func (t *listTrial) bestBaseline() string {
+	best := floats.MaxIdx(t.baselines[:])
+	return fmt.Sprintf("%.3f (%s)", t.baselines[best], predict.Baselines[best])
 }

@@ -18,6 +18,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"corvid/ingest"
 	"corvid/ingest/spool"
@@ -59,16 +60,19 @@ var tables = map[string]table{
 
 	"performance": {page: "performance", measure: performance},
 	"timings":     {page: "performance", measure: timings},
+	"formats":     {page: "performance", measure: formats},
+	"steady":      {page: "performance", measure: steadyLatency},
 	"capacity":    {page: "performance", measure: capacity},
 }
 
 var (
 	only = flag.String("only", "",
 		"measure just these parts of a table, separated by commas, and write no page")
-	runs    = flag.Int("runs", 3, "how many runs each figure of performance is the median of")
+	runs    = flag.Int("runs", 3, "how many runs performance and steady make")
 	python  = flag.String("python", "python3", "an interpreter with the peers; see docs/contributing.md")
 	release = flag.String("release", "", "a binary of the last release, which performance runs by turns")
-	longest = flag.Int("events", 50_000_000, "the length of the longer stream of capacity")
+	longest = flag.Int("events", 10_000_000, "the length of the streams of capacity")
+	steady  = flag.Duration("steady", 10*time.Minute, "how long each run of steady lasts")
 )
 
 func wanted(part string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), part) }

@@ -100,6 +100,7 @@ func performance(ctx context.Context, s *markdown) (err error) {
 		{name: "commands", measure: commandSpeed},
 		{name: "darpa", measure: darpaSpeed},
 		{name: "mathoverflow", measure: mathoverflowSpeed},
+		{name: "group", measure: groupShare},
 		{name: "latency", measure: latencies},
 	} {
 		if !wanted(part.name) {

@@ -21,6 +21,7 @@ import (
 type topic struct {
 	*kafka.Cluster
 	brokers, name string
+	encode        encodeFunc
 }
 
 func withTopic(ctx context.Context, work func(topic) error) error {
@@ -34,7 +35,7 @@ func withTopic(ctx context.Context, work func(topic) error) error {
 	brokers, err := script("start")
 	if err == nil {
 		cluster := kafka.Connect([]string{brokers}, kafka.Security{})
-		t := topic{Cluster: cluster, brokers: brokers, name: brokertest.Name()}
+		t := topic{Cluster: cluster, brokers: brokers, name: brokertest.Name(), encode: encodeJSON}
 		err = t.Create(ctx, kafka.Topic{Name: t.name, Partitions: 1})
 		if err == nil {
 			err = work(t)
@@ -50,8 +51,7 @@ func (t topic) fill(ctx context.Context, items []ingest.Item) error {
 		messages := make([]kafka.Message, len(part))
 		for i := range part {
 			e := &part[i].Event
-			messages[i].Value = fmt.Appendf(nil, `{"src":%q,"dst":%q,"time":%d}`,
-				e.Src.Name, e.Dst.Name, int64(e.Time/1e9))
+			messages[i].Value = t.encode(e.Src.Name, e.Dst.Name, int64(e.Time/1e9))
 		}
 		if err := t.Write(ctx, t.name, messages); err != nil {
 			return err

@@ -22,6 +22,8 @@ type Network struct {
 	Seed  uint64
 	// Active, if it is set, is how many of the people take part at a time. They join and leave at an even pace.
 	Active int
+	// Hubs is the share of messages that go to a person drawn by Zipf's law, which skews the degrees.
+	Hubs float64
 	// Gap is about the mean time between events, in seconds. 0 means 30.
 	Gap float64
 }
@@ -72,7 +74,7 @@ func (n Network) All(yield func(Event) bool) {
 		if !planted {
 			src, dst = g.message()
 		}
-		if src == dst || planted && slices.Contains(g.contacts[src], dst) {
+		if src == dst || planted && g.areContacts(src, dst) {
 			continue
 		}
 		if !planted {
@@ -90,6 +92,9 @@ func (g *generator) message() (src, dst int) {
 	// Some people write much more than others.
 	src = int(math.Pow(g.rng.Float64(), 1.5)*float64(g.Active)) * 7919 % g.Active
 	src = g.left + (src+g.Active-g.left%g.Active)%g.Active
+	if g.Hubs > 0 && g.rng.Float64() < g.Hubs {
+		return src, g.left + int(math.Pow(float64(g.Active), g.rng.Float64())) - 1
+	}
 	if len(g.recent) > 0 {
 		last := g.recent[len(g.recent)-1-int(math.Pow(g.rng.Float64(), 2)*float64(len(g.recent)))]
 		switch choice := g.rng.Float64(); {
@@ -120,10 +125,18 @@ func (g *generator) contactOf(person, other int) int {
 	return person
 }
 
+// areContacts searches the shorter of two people's lists.
+func (g *generator) areContacts(a, b int) bool {
+	if len(g.contacts[a]) > len(g.contacts[b]) {
+		a, b = b, a
+	}
+	return slices.Contains(g.contacts[a], b)
+}
+
 func (g *generator) record(src, dst int) {
 	const conversations = 40
 	g.recent = append(g.recent[max(0, len(g.recent)-conversations):], [2]int{src, dst})
-	if !slices.Contains(g.contacts[src], dst) {
+	if !g.areContacts(src, dst) {
 		g.contacts[src], g.contacts[dst] = append(g.contacts[src], dst), append(g.contacts[dst], src)
 	}
 }
