@@ -62,7 +62,7 @@ func (s *State) indexNodeRecord(r *graph.Record) {
 	attrs := r.Attrs
 	v := s.index.Names.ID(attrs.Node)
 	// A label gives no node its number. One that has a number and no events has lost them to an erasure.
-	if attrs.Features != nil || attrs.Attributes != nil {
+	if attrs.AllowsOffer() {
 		s.noteIfUnmet(v)
 	}
 	if attrs.Features != nil {
@@ -73,7 +73,7 @@ func (s *State) indexNodeRecord(r *graph.Record) {
 		s.nodes.attributesChanged = r.Seq
 	}
 	change := attrsChange{given: graph.NodeAttrs{Node: attrs.Node, Label: attrs.Label, Features: attrs.Features}}
-	if attrs.Features != nil || attrs.Attributes != nil {
+	if attrs.AllowsOffer() {
 		change.merged = s.nodes.featuresOf(attrs.Node, v)
 	}
 	if !s.config.Offline {

@@ -147,7 +147,7 @@ func (b *appendBatch) isErased(item *ingest.Item) bool {
 
 // addAttrs numbers a node that has features or attributes, so that it can be offered before its first event.
 func (b *appendBatch) addAttrs(attrs *graph.NodeAttrs) graph.Seq {
-	if attrs.Features != nil || attrs.Attributes != nil {
+	if attrs.AllowsOffer() {
 		b.numberEarly(graph.Node{Name: attrs.Node})
 	}
 	b.bytes += len(attrs.Node) + len(attrs.Label) + 8*len(attrs.Features)
