@@ -54,11 +54,11 @@ type Report struct {
 	// TrainedOnTest is set if the model that was given had learned from the test events.
 	TrainedOnTest bool            `json:"trained_on_test,omitempty"`
 	Quality       predict.Quality `json:"quality"`
-	// Findings say, in words, where a rule beats the model.
+	// Findings say, in words, where a baseline beats the model.
 	Findings []string `json:"findings"`
 }
 
-// Links tests the model and the rules on the last events, each from the events before it.
+// Links tests the model and the baselines on the last events, each from the events before it.
 func Links(ctx context.Context, r *offline.Replay, options Options) (Report, error) {
 	return FullProtocol().Links(ctx, r, options)
 }
@@ -160,7 +160,7 @@ type measure struct {
 	of   func(predict.Metrics) float64
 }
 
-// measures are those on which a rule can be said to win.
+// measures are those on which a baseline can be said to win.
 var measures = []measure{
 	{name: "AP with random negatives", of: func(m predict.Metrics) float64 { return m.APRandom }},
 	{name: "AP with historical negatives", of: func(m predict.Metrics) float64 { return m.APHistorical }},
@@ -175,9 +175,9 @@ func findings(quality predict.Quality) (lines []string) {
 		for _, measure := range measures {
 			model := group.Methods[0]
 			best := model
-			for _, rule := range group.Methods[1:] {
-				if measure.of(rule) > measure.of(best) {
-					best = rule
+			for _, baseline := range group.Methods[1:] {
+				if measure.of(baseline) > measure.of(best) {
+					best = baseline
 				}
 			}
 			if best != model {

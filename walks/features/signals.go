@@ -130,7 +130,7 @@ func (c *StreamContext) freshness(t graph.Time) float32 {
 	return 1 / (1 + float32(c.Time-t)*c.perSpanAge[Span8192])
 }
 
-// justNow is like freshness, but falls fast for an event that is older than the stream's latest 1,024.
-func (c *StreamContext) justNow(t graph.Time) float32 {
+// sharpFreshness is like freshness, but falls fast for an event that is older than the stream's latest 1,024.
+func (c *StreamContext) sharpFreshness(t graph.Time) float32 {
 	return fade(float32(c.Time-t) * c.perSpanAge[Span1024])
 }

@@ -60,7 +60,7 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 	perSitting := c.recency.PerNanosecond / sittingUnits
 	overlap := c.overlap(node, events, partner)
 	stretch := overlap * overlap * sqrt(byRank) * (0.25 + c.freshness(met.Time)) / 64
-	freshWalk := c.justNow(c.partnerStats[meeting.rank].last) * c.justNow(met.Time) / 4
+	freshWalk := c.sharpFreshness(c.partnerStats[meeting.rank].last) * c.sharpFreshness(met.Time) / 4
 	freshEnd := part * sqrt(byRank)
 	mayBeHidden := c.View.HidesAny()
 	for i := range events {
@@ -93,9 +93,9 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 		closeness := 1 / (1 + float32(gapBetween(e.Time, met.Time))*perSitting)
 		signals.Weights[SignalSameSitting] += weight * byRank * part * closeness
 		signals.Weights[SignalAlikeTurn] += weight * alike
-		justNow := c.justNow(e.Time)
-		signals.Weights[SignalFreshWalk] += weight * justNow * freshWalk
-		signals.Weights[SignalFreshEnd] += justNow * freshEnd
+		sharpFreshness := c.sharpFreshness(e.Time)
+		signals.Weights[SignalFreshWalk] += weight * sharpFreshness * freshWalk
+		signals.Weights[SignalFreshEnd] += sharpFreshness * freshEnd
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"corvid/walks/features"
 )
 
-// Baselines names the methods that are evaluated: the model, and then the rules that it is compared with.
+// Baselines names the methods that are evaluated: the model, and then the baselines that it is compared with.
 var Baselines = [...]string{"model", "recency", "edgebank", "popularity", "common neighbours", "transitions"}
 
 // Indexes into Baselines.
@@ -18,14 +18,14 @@ const (
 	commonNeighboursMethod
 	transitionsMethod
 
-	firstRule = recencyMethod
+	firstBaseline = recencyMethod
 )
 
-// rules holds the function of each baseline. The model has none.
-var rules = [len(Baselines)]rule{nil, recency, edgeBank, popularity, commonNeighbours, transitions}
+// baselines holds the function of each baseline. The model has none.
+var baselines = [len(Baselines)]baseline{nil, recency, edgeBank, popularity, commonNeighbours, transitions}
 
-// rule scores a pair at time t between 0 and 1, with no learning. Unit is the model's [TimeScale.Unit].
-type rule func(facts *features.Facts, t, unit graph.Time) float64
+// baseline scores a pair at time t between 0 and 1, with no learning. Unit is the model's [TimeScale.Unit].
+type baseline func(facts *features.Facts, t, unit graph.Time) float64
 
 // recency puts past partners first, by when they last met, and then others, by when they were last active.
 func recency(facts *features.Facts, t, unit graph.Time) float64 {

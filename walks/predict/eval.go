@@ -136,8 +136,8 @@ func (s *Scorer) evaluateScores(e EvalEvent, seed uint64) EvalResult {
 	for i, pair := range s.evalPairs(p, t, rng) {
 		result.Scores[modelMethod][i] = s.logit(pair, t)
 		facts := s.describe(s.contextOf(pair.Src, t), pair.Dst)
-		for method := firstRule; method < len(Baselines); method++ {
-			result.Scores[method][i] = rules[method](&facts, t, unit)
+		for method := firstBaseline; method < len(Baselines); method++ {
+			result.Scores[method][i] = baselines[method](&facts, t, unit)
 		}
 	}
 	return result
@@ -198,8 +198,8 @@ func (s *Scorer) findRanks(dst graph.NodeID, isCandidate bool) Listing {
 	}
 	t := s.queried.Time
 	unit := s.model.TimeScale.Unit
-	for method := firstRule; method < len(Baselines); method++ {
-		score := func(r *ranked) float64 { return rules[method](&r.facts, t, unit) }
+	for method := firstBaseline; method < len(Baselines); method++ {
+		score := func(r *ranked) float64 { return baselines[method](&r.facts, t, unit) }
 		if score(&s.ranked[place()]) > 0 {
 			listing.Ranks[method] = s.rankOf(place(), score)
 		}

@@ -20,7 +20,7 @@ type Explanation struct {
 // Reason is one group of inputs, or one walk.
 type Reason struct {
 	Text string `json:"text"`
-	// Lift is 0 when a rule answered.
+	// Lift is 0 when a baseline answered.
 	Lift float32 `json:"lift" doc:"How much lower the log of the pair's chance would be without it"`
 	Hops []Hop   `json:"hops,omitempty" doc:"The links that it rests on, newest first"`
 }

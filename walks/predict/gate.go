@@ -6,7 +6,7 @@ import (
 	"corvid/internal/nn"
 )
 
-// The gate decides what answers queries: the model, or the rule that is doing best on this stream.
+// The gate decides what answers queries: the model, or the baseline that is doing best on this stream.
 //
 // It goes by a trial's gain, which is 1/log2(1+rank) of the real destination among the candidates. Unlike a hit in
 // the top ten, that tells methods apart in nearly every trial.
@@ -22,7 +22,7 @@ const (
 type Gate struct {
 	// Any is for lists of all links, and New for lists of first-time links.
 	Any, New Standings
-	// Lead is the model's mean lead over the best rules, and LeadSquares its mean square.
+	// Lead is the model's mean lead over the best baselines, and LeadSquares its mean square.
 	Lead, LeadSquares float64
 	// RecentGain is the model's gain in the last few lists of all links, and GainSquares its mean square in many.
 	RecentGain, GainSquares float64
@@ -61,9 +61,9 @@ func (l *Listing) gain(method int) float64 {
 	return 1 / math.Log2(1+rank)
 }
 
-// add takes in a trial, and returns the model's lead in it over the rule that was best before it.
+// add takes in a trial, and returns the model's lead in it over the baseline that was best before it.
 func (s *Standings) add(listing *Listing) (lead float64) {
-	lead = listing.gain(modelMethod) - listing.gain(s.bestRule())
+	lead = listing.gain(modelMethod) - listing.gain(s.bestBaseline())
 	s.Trials++
 	for method := range s.Gains {
 		s.Gains[method] += (listing.gain(method) - s.Gains[method]) * weightOfNewest(s.Trials)
@@ -71,8 +71,8 @@ func (s *Standings) add(listing *Listing) (lead float64) {
 	return lead
 }
 
-// bestRule returns the rule that would answer. EdgeBank never does, since it gives no order.
-func (s *Standings) bestRule() int {
+// bestBaseline returns the baseline that would answer. EdgeBank never does, since it gives no order.
+func (s *Standings) bestBaseline() int {
 	best := recencyMethod
 	if s.Trials < fewestTrials/2 {
 		return best
@@ -85,15 +85,15 @@ func (s *Standings) bestRule() int {
 	return best
 }
 
-// ruleFor returns the rule that answers a query while the model does not.
-func (g *Gate) ruleFor(links Links) int {
+// baselineFor returns the baseline that answers a query while the model does not.
+func (g *Gate) baselineFor(links Links) int {
 	switch links {
 	case New:
-		return g.New.bestRule()
+		return g.New.bestBaseline()
 	case Repeat, Unanswered:
 		return recencyMethod
 	}
-	return g.Any.bestRule()
+	return g.Any.bestBaseline()
 }
 
 // add takes in a trial of an event of any type.

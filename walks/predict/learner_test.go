@@ -27,7 +27,7 @@ func viewers(first, events, step int) (stream []graph.Event) {
 	return stream
 }
 
-func TestTheBestRuleAnswersUntilTheModelLeads(t *testing.T) {
+func TestTheBestBaselineAnswersUntilTheModelLeads(t *testing.T) {
 	r := replay(viewers(0, 6000, 1), small("reach", "history"), false)
 	require.Equal(t, ByModel, r.model.Source())
 	id := r.view.Names().ID
@@ -48,8 +48,8 @@ func TestTheBestRuleAnswersUntilTheModelLeads(t *testing.T) {
 }
 
 func TestTheGateOpensThoughNoMethodHasAHit(t *testing.T) {
-	trial := func(model, rule float32) *EvalResult {
-		listing := Listing{Ranks: [len(Baselines)]float32{modelMethod: model, popularityMethod: rule}}
+	trial := func(model, baseline float32) *EvalResult {
+		listing := Listing{Ranks: [len(Baselines)]float32{modelMethod: model, popularityMethod: baseline}}
 		return &EvalResult{First: true, Listable: true, Any: listing, Own: listing}
 	}
 	var gate Gate
@@ -58,7 +58,7 @@ func TestTheGateOpensThoughNoMethodHasAHit(t *testing.T) {
 	}
 	require.False(t, gate.favoursModel(false))
 	require.False(t, gate.favoursModel(true))
-	require.Equal(t, popularityMethod, gate.ruleFor(New))
+	require.Equal(t, popularityMethod, gate.baselineFor(New))
 	for range 50 {
 		gate.add(trial(20, 40))
 	}

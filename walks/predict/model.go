@@ -100,7 +100,7 @@ type State struct {
 	// ReadsJoins is set if CAW-N has learned on walks that join a pair's ends. Models from before those have not.
 	ReadsJoins  bool
 	Calibration Calibration
-	// BeatsBaseline is set while the model beats the best of the rules.
+	// BeatsBaseline is set while the model beats the best of the baselines.
 	BeatsBaseline bool
 	Gate          Gate
 	// Events counts the events learned from. Outdated counts those from before the stream last changed its ways.
@@ -210,7 +210,7 @@ func (m *Model) ListSource(links Links) Source {
 	if m.BeatsBaseline {
 		return ByModel
 	}
-	return Source(Baselines[m.Gate.ruleFor(links)])
+	return Source(Baselines[m.Gate.baselineFor(links)])
 }
 
 // Source names what scores pairs at present.

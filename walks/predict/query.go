@@ -46,7 +46,7 @@ type Prediction struct {
 	// Node is the other end. Pair says which way the link would run.
 	Node graph.NodeID
 	Pair graph.Pair
-	// Score is as from [Scorer.Score] if the model answered, and otherwise the rule's.
+	// Score is as from [Scorer.Score] if the model answered, and otherwise the baseline's.
 	Score float64
 	// Share is the chance that this is the node's next link, given that the next is one that the query asks about.
 	Share float64

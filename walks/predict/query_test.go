@@ -44,7 +44,7 @@ func (r replayed) listed(node string, q Query) (names []string) {
 	return names
 }
 
-// trusted returns an untrained model that answers in place of the rules.
+// trusted returns an untrained model that answers in place of the baselines.
 func trusted() *Model {
 	m := small("walks", "history")
 	m.BeatsBaseline = true
@@ -61,7 +61,7 @@ func catalogue(items int, model *Model) replayed {
 }
 
 func TestAListIsFullUnderARareFilter(t *testing.T) {
-	for name, model := range map[string]*Model{"model": trusted(), "rule": small("history")} {
+	for name, model := range map[string]*Model{"model": trusted(), "baseline": small("history")} {
 		r := catalogue(20_000, model)
 		allow := func(v graph.NodeID) bool { return v%1000 == 7 }
 		var eligible []graph.NodeID

@@ -15,7 +15,7 @@ type Source string
 // The sources.
 const (
 	ByModel Source = "model"
-	// Until the model has beaten them, the best of these rules answers. ByRecency lists last partners, and then the
+	// Until the model has beaten them, the best of these baselines answers. ByRecency lists last partners, and then the
 	// nodes that were last active. ByPopularity stands in for them all if a node has had no event.
 	ByRecency          Source = "recency"
 	ByPopularity       Source = "popularity"
@@ -51,7 +51,7 @@ func (s *Scorer) PredictWith(q Query, extra []graph.NodeID) ([]Prediction, Sourc
 }
 
 // Suggest returns a node's likeliest new link by history alone, which is much
-// cheaper than Predict. It has none until the model has beaten the rules.
+// cheaper than Predict. It has none until the model has beaten the baselines.
 func (s *Scorer) Suggest(node graph.NodeID, t graph.Time) (Prediction, bool) {
 	if !s.model.BeatsBaseline {
 		return Prediction{}, false
@@ -106,16 +106,16 @@ func (s *Scorer) rank(k int) ([]Prediction, Source) {
 		s.rankByModel(k)
 		return s.top(k, ByModel), ByModel
 	}
-	method := s.model.Gate.ruleFor(s.candidates.query.Links)
-	score := rules[method]
+	method := s.model.Gate.baselineFor(s.candidates.query.Links)
+	score := baselines[method]
 	if s.queried.Past.Len() == 0 {
 		method = popularityMethod
 		score = newcomers
 	}
-	// Where a rule has nothing to say of two nodes, the more popular comes first.
-	s.scoreByRule(popularity)
+	// Where a baseline has nothing to say of two nodes, the more popular comes first.
+	s.scoreByBaseline(popularity)
 	s.sortRanked()
-	s.scoreByRule(score)
+	s.scoreByBaseline(score)
 	s.demoteOtherTypes()
 	slices.SortStableFunc(s.ranked, func(a, b ranked) int {
 		lacksType := cmp.Compare(nn.Indicator(a.facts.LacksType), nn.Indicator(b.facts.LacksType))
@@ -141,7 +141,7 @@ func (s *Scorer) top(k int, rankedBy Source) []Prediction {
 	return top
 }
 
-func (s *Scorer) scoreByRule(score rule) {
+func (s *Scorer) scoreByBaseline(score baseline) {
 	for i := range s.ranked {
 		s.ranked[i].score = score(&s.ranked[i].facts, s.queried.Time, s.model.TimeScale.Unit)
 	}

@@ -70,10 +70,10 @@ func (s *Scorer) Use(view graph.View) {
 }
 
 // Score returns the probability that the pair occurs within Horizon events of t. Until the model has beaten the
-// rules, it returns the recency rule's score.
+// baselines, it returns the recency baseline's score.
 func (s *Scorer) Score(p graph.Pair, t graph.Time) float64 { return s.ScoreOfType(p, t, "") }
 
-// ScoreOfType is Score for an event of one type, or of any if the name is empty. The recency rule ignores the type.
+// ScoreOfType is Score for an event of one type, or of any if the name is empty. The recency baseline ignores the type.
 func (s *Scorer) ScoreOfType(p graph.Pair, t graph.Time, eventType string) float64 {
 	s.askPairs(graph.TypeNamed(eventType))
 	if s.model.BeatsBaseline {

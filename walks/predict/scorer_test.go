@@ -95,7 +95,7 @@ func TestALearnedModel(t *testing.T) {
 	r := replay(generated(9000, 1), small("walks", "history"), false)
 	now := r.view.Clock() + 1
 
-	t.Run("takes over from the rule", func(t *testing.T) {
+	t.Run("takes over from the baseline", func(t *testing.T) {
 		require.Equal(t, ByRecency, small("history").Source())
 		require.Equal(t, ByModel, r.model.Source())
 	})

@@ -8,7 +8,7 @@ func (s *Scorer) setShares(top []Prediction, rankedBy Source) {
 	if len(top) == 0 {
 		return
 	}
-	// A rule's scores are not chances, so its shares fall as 1/rank.
+	// A baseline's scores are not chances, so its shares fall as 1/rank.
 	weight := func(rank int, _ *ranked) float64 { return 1 / float64(rank+1) }
 	if rankedBy == ByModel {
 		weight = func(_ int, r *ranked) float64 { return math.Exp(r.score - s.ranked[0].score) }
