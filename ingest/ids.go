@@ -58,7 +58,7 @@ var (
 // wholeID spells as an integer an id that was written as a float, such as 12.0 or 3e+05. It refuses one that has lost
 // digits, and returns any other as it is.
 func wholeID(text string, style numberStyle) (string, error) {
-	if text == "" || text[0] > '9' || !strings.ContainsAny(text, ".,+") {
+	if !mayBeFloat(text) {
 		return text, nil
 	}
 	number := text
@@ -77,6 +77,15 @@ func wholeID(text string, style numberStyle) (string, error) {
 		return "", roundedError(text)
 	}
 	return value.Num().String(), nil
+}
+
+// mayBeFloat is a quick test that rules out most ids, such as whole numbers, names and IP addresses.
+func mayBeFloat(text string) bool {
+	if text == "" || text[0] > '9' {
+		return false
+	}
+	points := strings.Count(text, ".") + strings.Count(text, ",")
+	return points == 1 || points == 0 && strings.Contains(text, "+")
 }
 
 // isRounded reports whether a float, of which so many digits were written, may stand for several whole numbers.
