@@ -52,7 +52,9 @@ func (ix *Index) MoveAlpha(perSecond float64) (done bool) {
 			work += line.sealed() + len(line.tail)
 		}
 		if int(v) < len(ix.overlays.nodes) && ix.overlays.nodes[v] != nil {
-			ix.reweigh(nodeKey(v), &ix.overlays.nodes[v].timeline)
+			line := &ix.overlays.nodes[v].timeline
+			ix.reweigh(nodeKey(v), line)
+			work += line.sealed() + len(line.tail)
 		}
 	}
 	ix.biasChange.underWay = int(ix.biasChange.next) < nodes
