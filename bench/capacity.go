@@ -26,8 +26,8 @@ func capacity(ctx context.Context, s *markdown) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	s.header("`--memory`", "Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files", "On disk",
-		"Ready after a restart", "Cost a tenth of the way", "Cost at the end")
+	s.header("`--memory`", "Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files",
+		"On disk", "Ready after a restart", "Cost a tenth of the way", "Cost at the end")
 	for _, load := range []struct {
 		name, memory string
 		active       int

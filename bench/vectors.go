@@ -58,7 +58,8 @@ func nodeVectors(ctx context.Context, s *markdown) error {
 		}
 		s.row(cells...)
 	}
-	s.line("\nOn average, embeddings change MRR@10 by %+.1f%% at %.0f µs an event, and attention by %+.1f%% at %.0f µs.",
+	s.line("\nOn average, embeddings change MRR@10 by %+.1f%% at %.0f µs an event, "+
+		"and attention by %+.1f%% at %.0f µs.",
 		stat.Mean(gains[0], nil), stat.Mean(costs[0], nil), stat.Mean(gains[1], nil), stat.Mean(costs[1], nil))
 	return nil
 }

@@ -16,7 +16,8 @@ func rows(n int, timeOf func(i int) int) (items []ingest.Item, list *List) {
 	list = new(List)
 	for i := range n {
 		item := ingest.Item{Line: i + 1, File: "a.csv", TimeText: fmt.Sprint(timeOf(i))}
-		item.Event = graph.Event{Src: graph.Node{Name: fmt.Sprint("user:", i), Type: "user"}, Dst: graph.Node{Name: "é"}}
+		item.Event = graph.Event{Src: graph.Node{Name: fmt.Sprint("user:", i), Type: "user"}}
+		item.Event.Dst.Name = "é"
 		item.Event.Time = graph.Time(timeOf(i))
 		if i%3 == 0 {
 			item.Op, item.Table, item.IDTopic = ingest.Delete, "orders", "shop"

@@ -69,7 +69,7 @@ type NodeAttrs struct {
 
 // AllowsOffer reports whether the record says enough of its node for that to be offered before its first event. Such a
 // record gives the node a number.
-func (a *NodeAttrs) AllowsOffer() bool { return a.Features != nil || a.Attributes != nil }
+func (d *NodeAttrs) AllowsOffer() bool { return d.Features != nil || d.Attributes != nil }
 
 // Merge takes in the label and the features that a user gave the same node later.
 func (d *NodeAttrs) Merge(later NodeAttrs) {
