@@ -60,6 +60,7 @@ var tables = map[string]table{
 
 	"performance": {page: "performance", measure: performance},
 	"timings":     {page: "performance", measure: timings},
+	"tpnet":       {page: "performance", measure: trainingBesideTPNet},
 	"formats":     {page: "performance", measure: formats},
 	"steady":      {page: "performance", measure: steadyLatency},
 	"capacity":    {page: "performance", measure: capacity},
@@ -68,11 +69,12 @@ var tables = map[string]table{
 var (
 	only = flag.String("only", "",
 		"measure just these parts of a table, separated by commas, and write no page")
-	runs    = flag.Int("runs", 3, "how many runs performance and steady make")
-	python  = flag.String("python", "python3", "an interpreter with the peers; see docs/contributing.md")
-	release = flag.String("release", "", "a binary of the last release, which performance runs by turns")
-	longest = flag.Int("events", 10_000_000, "the length of the streams of capacity")
-	steady  = flag.Duration("steady", 10*time.Minute, "how long each run of steady lasts")
+	runs      = flag.Int("runs", 3, "how many runs performance and steady make")
+	python    = flag.String("python", "python3", "an interpreter with the peers; see docs/contributing.md")
+	release   = flag.String("release", "", "a binary of the last release, which performance runs by turns")
+	longest   = flag.Int("events", 10_000_000, "the length of the streams of capacity")
+	peerLimit = flag.Duration("limit", 20*time.Minute, "how long tpnet lets TPNet train")
+	steady    = flag.Duration("steady", 10*time.Minute, "how long each run of steady lasts")
 )
 
 func wanted(part string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), part) }
