@@ -25,9 +25,10 @@ type List struct {
 	// times has the time of each item.
 	times []graph.Time
 	// The first items are in blocks, which end at these offsets in the file. The others are in tail.
-	file *os.File
-	ends []int64
-	tail []ingest.Item
+	file    *os.File
+	ends    []int64
+	tail    []ingest.Item
+	hasName bool
 
 	// cached is the block that was read last, and cachedAt the place of its first item.
 	cached   []ingest.Item
@@ -71,6 +72,8 @@ func (l *List) writeTail() (err error) {
 		if l.file, err = os.CreateTemp("", "corvid-rows-"); err != nil {
 			return err
 		}
+		// With no name, the rows cannot outlast even a process that is killed. Windows refuses this, so Close retries.
+		l.hasName = os.Remove(l.file.Name()) != nil
 	}
 	_, err = l.file.Write(l.buffer)
 	return err
@@ -177,5 +180,9 @@ func (l *List) Close() error {
 	if l.file == nil {
 		return l.err
 	}
-	return errors.Join(l.err, l.file.Close(), os.Remove(l.file.Name()))
+	err := errors.Join(l.err, l.file.Close())
+	if l.hasName {
+		err = errors.Join(err, os.Remove(l.file.Name()))
+	}
+	return err
 }

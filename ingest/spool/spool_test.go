@@ -41,10 +41,10 @@ func TestALongListGivesBackWhatWasAddedAndLeavesNoFile(t *testing.T) {
 	}
 	sorted, _ := list.Sorted()
 	require.Same(t, list, sorted)
-	require.NoError(t, list.Close())
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
-	require.Empty(t, left)
+	require.Empty(t, left, "even before the list is closed")
+	require.NoError(t, list.Close())
 }
 
 func TestSortingKeepsTheOrderOfEqualTimes(t *testing.T) {

@@ -7,6 +7,7 @@ package offline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -48,7 +49,7 @@ type Replay struct {
 func NewReplay(ctx context.Context, config engine.Config, items *spool.List, nodes []ingest.Item) (*Replay, error) {
 	dir, err := os.MkdirTemp("", "corvid-")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make a scratch directory: %w; set TMPDIR to a folder that has room", err)
 	}
 	config.Dir = dir
 	config.Scratch = true
