@@ -87,7 +87,7 @@ type Facts struct {
 	// Active is set if the target has any events. LastActive is then the time of its latest.
 	Active     bool
 	LastActive graph.Time
-	// LacksType is set if a type of event is asked about, and none of the target's recent events is of it.
+	// LacksType is set for a stranger that has had no recent event of the type that is asked about.
 	LacksType bool
 	// Popularity counts the target's events among the stream's latest PopularityWindow.
 	Popularity int
@@ -134,7 +134,6 @@ func (c *SourceContext) Describe(dst []float32, target graph.NodeID, withReach b
 	meetings := c.describeMeetings((*[meetingDim]float32)(dst[meetingAt:]), target, &past, &facts)
 	describeLastEdge(dst[meetingEdgeAt:], meetings)
 	c.describeTargetOfType((*[ofTypeDim]float32)(dst[ofTypeAt:]), recent)
-	facts.LacksType = c.Type != graph.AnyType && dst[ofTypeAt+ofTypeTargetEvents] == 0
 	c.describePairOfType((*[ofTypeDim]float32)(dst[ofTypeAt:]), meetings)
 	if facts.Meetings > 0 {
 		return facts
@@ -142,6 +141,7 @@ func (c *SourceContext) Describe(dst []float32, target graph.NodeID, withReach b
 
 	// The rest is for first-time links only. A repeat has its own history to go by, and is spared the cost.
 	c.FindSignals()
+	facts.LacksType = c.Type != graph.AnyType && dst[ofTypeAt+ofTypeTargetEvents] == 0
 	signals := c.signalsOf(target)
 	facts.Transitions = signals.Transitions()
 	facts.Newcomers = signals.Weights[SignalNewcomers] + 4*signals.Weights[SignalAlikeNewcomers]

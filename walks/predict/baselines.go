@@ -27,6 +27,14 @@ var baselines = [len(Baselines)]baseline{nil, recency, edgeBank, popularity, com
 // baseline scores a pair at time t between 0 and 1, with no learning. Unit is the model's [TimeScale.Unit].
 type baseline func(facts *features.Facts, t, unit graph.Time) float64
 
+// of returns the baseline's score, or 0 for a stranger that has shown no sign of the type of event asked about.
+func (b baseline) of(facts *features.Facts, t, unit graph.Time) float64 {
+	if facts.LacksType {
+		return 0
+	}
+	return b(facts, t, unit)
+}
+
 // recency puts past partners first, by when they last met, and then others, by when they were last active.
 func recency(facts *features.Facts, t, unit graph.Time) float64 {
 	freshness := func(then graph.Time) float64 { return 0.5 / (1 + float64(t-then)/float64(unit)/256) }

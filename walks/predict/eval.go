@@ -137,7 +137,7 @@ func (s *Scorer) evaluateScores(e EvalEvent, seed uint64) EvalResult {
 		result.Scores[modelMethod][i] = s.logit(pair, t)
 		facts := s.describe(s.contextOf(pair.Src, t), pair.Dst)
 		for method := firstBaseline; method < len(Baselines); method++ {
-			result.Scores[method][i] = baselines[method](&facts, t, unit)
+			result.Scores[method][i] = baselines[method].of(&facts, t, unit)
 		}
 	}
 	return result
@@ -199,7 +199,7 @@ func (s *Scorer) findRanks(dst graph.NodeID, isCandidate bool) Listing {
 	t := s.queried.Time
 	unit := s.model.TimeScale.Unit
 	for method := firstBaseline; method < len(Baselines); method++ {
-		score := func(r *ranked) float64 { return baselines[method](&r.facts, t, unit) }
+		score := func(r *ranked) float64 { return baselines[method].of(&r.facts, t, unit) }
 		if score(&s.ranked[place()]) > 0 {
 			listing.Ranks[method] = s.rankOf(place(), score)
 		}

@@ -3,6 +3,8 @@ package predict
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -135,6 +137,8 @@ func TestATypeOfEventIsLearned(t *testing.T) {
 		}
 	}
 	r := replay(events, small("reach", "history"), false)
+	// The gate goes by lists of any type, in which no method can lead here.
+	r.model.BeatsBaseline = true
 	for eventType, want := range map[string]string{"": "poster", "view": "poster", "buy": "mug"} {
 		for _, name := range r.listed("user:499", Query{K: 5, Links: New, Type: eventType}) {
 			require.Contains(t, name, want)
@@ -142,8 +146,12 @@ func TestATypeOfEventIsLearned(t *testing.T) {
 	}
 
 	r.model.BeatsBaseline = false
-	for _, name := range r.listed("user:499", Query{K: 5, Links: New, Type: "buy"}) {
-		require.Contains(t, name, "mug", "a baseline heeds the type too")
+	r.model.Gate = Gate{}
+	viewed := r.listed("user:499", Query{K: 20, Links: Repeat})
+	listed := r.listed("user:499", Query{K: 15, Links: New, Type: "buy"})
+	require.Contains(t, viewed, listed[0], "to a baseline, what was viewed may well be bought")
+	for _, name := range listed {
+		require.True(t, slices.Contains(viewed, name) || strings.Contains(name, "mug"), name)
 	}
 	r.model.BeatsBaseline = true
 

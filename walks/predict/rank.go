@@ -116,7 +116,6 @@ func (s *Scorer) rank(k int) ([]Prediction, Source) {
 	s.scoreByBaseline(popularity)
 	s.sortRanked()
 	s.scoreByBaseline(score)
-	s.demoteOtherTypes()
 	slices.SortStableFunc(s.ranked, func(a, b ranked) int {
 		lacksType := cmp.Compare(nn.Indicator(a.facts.LacksType), nn.Indicator(b.facts.LacksType))
 		return cmp.Or(lacksType, cmp.Compare(b.score, a.score))
@@ -143,16 +142,7 @@ func (s *Scorer) top(k int, rankedBy Source) []Prediction {
 
 func (s *Scorer) scoreByBaseline(score baseline) {
 	for i := range s.ranked {
-		s.ranked[i].score = score(&s.ranked[i].facts, s.queried.Time, s.model.TimeScale.Unit)
-	}
-}
-
-// demoteOtherTypes zeroes the baseline's scores of the targets that have lately had no event of the asked type.
-func (s *Scorer) demoteOtherTypes() {
-	for i := range s.ranked {
-		if s.ranked[i].facts.LacksType {
-			s.ranked[i].score = 0
-		}
+		s.ranked[i].score = score.of(&s.ranked[i].facts, s.queried.Time, s.model.TimeScale.Unit)
 	}
 }
 
