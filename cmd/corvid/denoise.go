@@ -40,6 +40,8 @@ type ruling struct {
 	// surprise is nil for an edge that is no event, and others holds the rest of an input row.
 	surprise any
 	others   []ingest.Cell
+	// isDuplicate is set for a row that is no event of its own. It has the verdict on the row whose id it repeats.
+	isDuplicate bool
 }
 
 // rulings holds the verdicts on a file. That on a row is made when it is asked for, since there may be millions.
@@ -107,9 +109,11 @@ func (c *denoiseCommand) Run(in *invocation) error {
 	counts := map[graph.Verdict]int{}
 	isShadow := c.Shadow != nil && *c.Shadow
 	for r := range judged.all(data.edges) {
-		counts[r.verdict]++
+		if !r.isDuplicate {
+			counts[r.verdict]++
+		}
 		isClean := r.verdict == graph.Keep || r.verdict == graph.Add || r.verdict == graph.Drop && isShadow
-		if isClean || !c.Clean {
+		if isClean && !r.isDuplicate || !c.Clean {
 			clear(cells)
 			copy(cells, []any{r.src, r.dst, r.time, r.verdict.String(), r.noise, r.reason, r.surprise})
 			for _, cell := range r.others {
@@ -178,6 +182,9 @@ func (c *denoiseCommand) judgeStream(in *invocation, data input) (judged rulings
 		d := &outcome.Events[i]
 		r := rulingOn(item, d.Verdict, d.Noise, d.Reason.String())
 		r.surprise = d.Surprise.Value()
+		if _, r.isDuplicate = outcome.Originals[i]; r.isDuplicate {
+			r.reason = "this row repeats the id of an earlier one, and has its verdict"
+		}
 		return r
 	}
 	for _, link := range links {

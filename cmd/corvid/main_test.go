@@ -131,6 +131,16 @@ func TestDenoiseAnswersEachRowInInputOrder(t *testing.T) {
 		`{"src":"=a","dst":"b","time":"10","verdict":"keep","noise":0,`)
 }
 
+func TestACleanGraphLacksARowThatRepeatsAnID(t *testing.T) {
+	path := file(t, "src,dst,time,id", "a,b,1700000000,7", "c,d,1700000001,7", "a,c,1700000002,8")
+	_, rows := rowsOf(t, "denoise", path)
+	require.Len(t, rows, 3)
+	require.Contains(t, rows[1][5], "repeats the id")
+	_, rows = rowsOf(t, "denoise", path, "--clean")
+	require.Len(t, rows, 2)
+	require.Equal(t, []string{"a", "a"}, []string{rows[0][0], rows[1][0]})
+}
+
 func TestWalksRunBackwardInTime(t *testing.T) {
 	_, rows := rowsOf(t, "walks", file(t, "src,dst,time", "c,b,1", "b,a,2", "b,d,3", "a,e,9"), "--node", "a", "--at",
 		"5", "--walks", "2")

@@ -15,6 +15,8 @@ type FinalVerdicts struct {
 	// Events has one for each item, in the items' own order. A duplicate shares that of its original, and a
 	// delete's is empty.
 	Events []graph.Decision
+	// Originals gives the place of each duplicate's original.
+	Originals map[int]int
 	// KeptAtOnce counts the events whose first verdict put them in the clean graph.
 	KeptAtOnce int
 }
@@ -38,6 +40,7 @@ func (r *Replay) Finish(ctx context.Context) (final FinalVerdicts, err error) {
 	}
 	p := r.Progress()
 	places, duplicates := r.placesOfRecords(p.Head.Records)
+	final.Originals = duplicates
 	final.Events = make([]graph.Decision, r.Len())
 	for next := uint64(0); next < p.Stored.Decisions; {
 		var decisions []graph.Decision
