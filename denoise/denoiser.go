@@ -199,6 +199,7 @@ func (d *Denoiser) Apply(decisions []graph.Decision) {
 	}
 	for _, p := range slices.Compact(shrunk) {
 		d.Verdicts.shrinkSpan(p)
+		d.Verdicts.reestablish(p)
 	}
 }
 

@@ -197,6 +197,25 @@ func (t *VerdictTable) shrinkSpan(p graph.Pair) {
 	}
 }
 
+// reestablish has a pair that has lost a kept event count from the earliest that it still has. It follows shrinkSpan.
+// Otherwise the lost event would be the one to leave a trace when it expires, and a rebuild could lose the pair.
+func (t *VerdictTable) reestablish(p graph.Pair) {
+	both := t.index.Counts(p)
+	if p.Src == p.Dst || !isEstablished(both) || both[0].HadExpiredKeep || both[1].HadExpiredKeep {
+		return
+	}
+	earliest := graph.Never
+	for _, counts := range both {
+		if counts.Kept > 0 {
+			earliest = min(earliest, counts.First)
+		}
+	}
+	if earliest != t.establishedSince(p) {
+		t.demote(p)
+		t.establish(p, earliest)
+	}
+}
+
 // Remember puts back a pair whose first meeting has gone from the log, as established if its verdict is Keep.
 func (t *VerdictTable) Remember(p graph.Pair, at graph.Time, verdict graph.Verdict) {
 	both := t.changeCounts(p)

@@ -141,6 +141,14 @@ func TestRandomRunsAgreeWithTheModel(t *testing.T) {
 	check(runs.Wait())
 }
 
+// Few seeds have a labelled node that loses its events, or a late event that is deleted and then expires.
+func TestRareRunsAgreeWithTheModel(t *testing.T) {
+	for _, seed := range []uint64{720, 2697, 2985, 3371, 8230} {
+		chosen, steps := generate(seed)
+		require.NoError(t, try(t.Context(), chosen, steps), "seed %d", seed)
+	}
+}
+
 func TestShrinkingFindsTheStepsThatMatter(t *testing.T) {
 	_, steps := generate(1)
 	needed := []step{{op: opErase, node: "x"}, {op: opErase, node: "y"}}
