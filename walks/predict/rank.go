@@ -6,6 +6,7 @@ import (
 
 	"corvid/internal/nn"
 	"corvid/storage/graph"
+	"corvid/walks"
 	"corvid/walks/features"
 )
 
@@ -28,6 +29,8 @@ type ranked struct {
 	node  graph.NodeID
 	facts features.Facts
 	score float64
+	// row is that of its inputs in the scorer, as they were gathered.
+	row int
 	// isFullLogit is set once the score is the model's whole logit.
 	isFullLogit bool
 }
@@ -96,7 +99,7 @@ func (s *Scorer) describeCandidates() {
 	s.rows.Resize(s.candidates.Len(), pairDim)
 	for i, v := range s.candidates.Nodes {
 		facts := s.queried.describe(s.rows.Row(i), v)
-		s.ranked = append(s.ranked, ranked{node: v, facts: facts})
+		s.ranked = append(s.ranked, ranked{node: v, facts: facts, row: i})
 	}
 }
 
@@ -164,7 +167,24 @@ func (s *Scorer) rescoreBest(k int) {
 	}
 	n := min(max(k, s.model.shortlist()), len(s.ranked))
 	s.ranked, s.passedOver = s.ranked[:n], s.ranked[n:]
-	s.rankByLogit()
+	if s.view.Undirected() || s.candidates.reversed {
+		s.rankByLogit()
+	} else {
+		s.rankWithCorrections()
+	}
+}
+
+// rankWithCorrections adds CAW-N's logit to each score by history. The gathered rows serve it too.
+func (s *Scorer) rankWithCorrections() {
+	sets := [2]*walks.Set{s.walksFrom(&s.queried), &s.targetWalks}
+	for i := range s.ranked {
+		if r := &s.ranked[i]; !r.isFullLogit {
+			correction := s.walkLogit(s.model.Walks.Average, &s.pass, sets, r.node, s.rows.Row(r.row))
+			r.score = float64(float32(r.score) + correction)
+			r.isFullLogit = true
+		}
+	}
+	s.sortRanked()
 }
 
 func (s *Scorer) rankByLogit() {
