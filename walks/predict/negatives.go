@@ -29,7 +29,7 @@ const unseenPerKnown = 1.0 / 8
 // but nodes are numbered in order, so the events around then show how many had been named. Without this bound, every
 // item that was added since would count as one that had been on offer and was not chosen.
 func featuredAround(c *features.StreamContext) graph.NodeID {
-	const eventsEachWay = 32
+	const eventsEachWay = 8
 	if c.View.Featured() == 0 {
 		return 0
 	}
