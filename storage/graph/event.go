@@ -75,8 +75,15 @@ type Edge struct {
 	// First is set if the two nodes had no earlier event when this one arrived.
 	First bool
 
+	// copies counts the edges just before this one in its chunk that it is a copy of, modulo 256.
+	copies uint8
 	// logCumWeight is log Σ exp(α(t − Time)) over this edge and those before it in its chunk.
 	logCumWeight float32
+}
+
+// isCopyOf reports whether two edges have the same time and the same ends.
+func (e *Edge) isCopyOf(other *Edge) bool {
+	return e.Time == other.Time && e.Src == other.Src && e.Dst == other.Dst
 }
 
 // Other returns the end that is not v.

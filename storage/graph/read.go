@@ -83,10 +83,7 @@ func (l Timeline) Before(t Time) Past {
 	if len(tail) > 0 && tail[0].Time < t {
 		return Past{Timeline: l, asOf: t, whole: len(chunks), run: tail[:countBefore(tail, t)]}
 	}
-	c := 0
-	for n := len(chunks) + 1; n > 1; n -= n / 2 {
-		c += n / 2 & maskIf(chunks[c+n/2-1].until < t)
-	}
+	c := countChunksBefore(chunks, t)
 	if c < len(chunks) {
 		edges := l.index.edgesOf(chunks[c].chunk)
 		if n := countBefore(edges, t); n > 0 {
@@ -122,13 +119,21 @@ func (p *Past) appendRecent(dst []*Edge, n, patience int) []*Edge {
 	for c := p.whole; ; c-- {
 		for i := len(run) - 1; i >= 0 && n > 0 && patience >= 0; i-- {
 			e := &run[i]
-			isCopy := e.Time == last.Time && e.Src == last.Src && e.Dst == last.Dst
-			if isCopy || anyHidden && p.index.hides(e.Seq, p.asOf) {
+			switch {
+			case e.isCopyOf(last):
 				patience--
-			} else {
+			case anyHidden && p.index.hides(e.Seq, p.asOf):
+				patience--
+				continue
+			default:
 				dst = append(dst, e)
 				last = e
 				n--
+			}
+			// A branch, unlike a bare subtraction, lets the processor read on before this edge has arrived.
+			if e.copies > 0 {
+				i -= int(e.copies)
+				patience -= int(e.copies)
 			}
 		}
 		if c == 0 || n == 0 || patience < 0 {
@@ -144,7 +149,12 @@ var noEdge = Edge{Time: Never}
 // them. It returns none if the past lacks e. The result is in the index's own memory, or else in that of spare.
 func (p *Past) Around(e *Edge, n int, spare []Edge) (events []Edge, at int) {
 	run, start := p.run, p.Len()-len(p.run)
-	if p.whole > 0 && e.Time <= p.line.chunks[p.whole-1].until {
+	chunks := p.line.chunks[:p.whole]
+	if c := countChunksBefore(chunks, e.Time); c < len(chunks) && chunks[c].until > e.Time {
+		run = p.index.edgesOf(chunks[c].chunk)
+		start = chunks[c].end - len(run)
+	} else if c < len(chunks) {
+		// The events at that time may fill many chunks.
 		run, start = p.runAround(min(p.Search(e.Time, e.Seq), p.Len()-1))
 		run = run[:min(len(run), p.Len()-start)]
 	}

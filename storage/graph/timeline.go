@@ -96,9 +96,7 @@ func (w writer) insert(e *Edge) {
 		copy(w.tail[at+1:], w.tail[at:])
 		w.tail[at] = *e
 	}
-	if w.key.walked() {
-		w.index.weigh(w.key, w.tail, at)
-	}
+	w.index.derive(w.key, w.tail, at)
 	if len(w.tail) >= chunkSize {
 		w.chunks = append(w.chunks, chunkRef{chunk: w.seal(slices.Clip(w.tail), e.Seq, 0)})
 		// A timeline that has filled one chunk is likely to fill another.
@@ -106,6 +104,17 @@ func (w writer) insert(e *Edge) {
 		w.updateRef(len(w.chunks) - 1)
 		w.aliasChunk(len(w.chunks) - 1)
 	}
+}
+
+// derive sets the fields that follow from the earlier edges of a chunk, for its edges from the given one on.
+func (ix *Index) derive(key timelineKey, edges []Edge, from int) {
+	for i := from; i < len(edges); i++ {
+		edges[i].copies = 0
+		if i > 0 && edges[i].isCopyOf(&edges[i-1]) {
+			edges[i].copies = edges[i-1].copies + 1
+		}
+	}
+	ix.weigh(key, edges, from)
 }
 
 // rewrite replaces chunk c by one, or two, that also hold the late edge e.
@@ -116,12 +125,12 @@ func (w writer) rewrite(c int, e Edge) {
 	edges = slices.Concat(edges[:at], []Edge{e}, edges[at:])
 	if len(edges) >= 2*chunkSize {
 		later := edges[chunkSize:]
-		w.index.weigh(w.key, later, 0)
+		w.index.derive(w.key, later, 0)
 		w.chunks = slices.Insert(w.chunks, c+1, chunkRef{chunk: w.seal(later, e.Seq, 1)})
 		w.aliasChunk(c + 1)
 		edges = edges[:chunkSize:chunkSize]
 	}
-	w.index.weigh(w.key, edges, at)
+	w.index.derive(w.key, edges, at)
 	w.chunks[c].chunk = w.seal(edges, e.Seq, 0)
 	w.updateRef(c)
 	w.aliasChunk(c)
@@ -195,6 +204,14 @@ func countBefore(edges []Edge, t Time) int {
 	count := low
 	for i := low; i < low+n-1; i++ {
 		count += 1 & maskIf(edges[i].Time < t)
+	}
+	return count
+}
+
+// countChunksBefore returns how many of a timeline's chunks are wholly earlier than t.
+func countChunksBefore(chunks []chunkRef, t Time) (count int) {
+	for n := len(chunks) + 1; n > 1; n -= n / 2 {
+		count += n / 2 & maskIf(chunks[count+n/2-1].until < t)
 	}
 	return count
 }
