@@ -1,6 +1,8 @@
 package features
 
 import (
+	"math/bits"
+
 	"corvid/internal/linalg"
 	"corvid/internal/nn"
 	"corvid/storage/graph"
@@ -58,23 +60,19 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 	last := part * byRank * nn.Indicator(int(meeting.rank) < c.latestPartners)
 	earlier := part * nn.Indicator(meeting.rank >= firstEarlierPartner) / 8
 	perSitting := c.recency.PerNanosecond / sittingUnits
-	overlap := c.overlap(node, events, partner)
+	overlap, toStrangers := c.splitStretch(node, events, partner)
 	stretch := overlap * overlap * sqrt(byRank) * (0.25 + c.freshness(met.Time)) / 64
 	freshWalk := c.sharpFreshness(c.partnerStats[meeting.rank].last) * c.sharpFreshness(met.Time) / 4
 	freshEnd := part * sqrt(byRank)
-	mayBeHidden := c.View.HidesAny()
-	for i := range events {
+	for ; toStrangers != 0; toStrangers &= toStrangers - 1 {
+		i := bits.TrailingZeros32(toStrangers)
 		e := &events[i]
-		to := e.Other(node)
-		if to == partner || mayBeHidden && c.View.Hides(e.Seq, c.Time) {
-			continue
-		}
 		weight := 2 / float32(1+max(i-at, at-i))
 		if e.Dst == node {
 			// The peer did not choose this link.
 			weight /= 2
 		}
-		signals := c.signalsFor(to)
+		signals := c.signalsFor(e.Other(node))
 		signals.nearPartners |= 1 << meeting.rank
 		switch {
 		case e.Time > met.Time:
@@ -99,14 +97,23 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 	}
 }
 
-// overlap counts the source's other partners in a stretch of a peer's timeline, the latest counting most.
-func (c *SourceContext) overlap(node graph.NodeID, events []graph.Edge, partner graph.NodeID) float32 {
-	overlap := float32(0.25)
+// splitStretch reads a stretch of a peer's timeline. Overlap counts the source's other partners in it, the latest
+// counting most. ToStrangers has a bit for each event with any other node, since only those need signals.
+func (c *SourceContext) splitStretch(
+	node graph.NodeID, events []graph.Edge, partner graph.NodeID,
+) (overlap float32, toStrangers uint32) {
+	overlap = 0.25
+	mayBeHidden := c.View.HidesAny()
 	for i := range events {
 		to := events[i].Other(node)
-		if rank := c.Partners.Find(to); rank >= 0 && to != partner && !c.View.Hides(events[i].Seq, c.Time) {
+		if to == partner || mayBeHidden && c.View.Hides(events[i].Seq, c.Time) {
+			continue
+		}
+		if rank := c.Partners.Find(to); rank >= 0 {
 			overlap += 4 / float32(rank+4)
+		} else {
+			toStrangers |= 1 << i
 		}
 	}
-	return overlap
+	return overlap, toStrangers
 }
