@@ -84,10 +84,12 @@ func (l *Learner) calibrate(samples []CalibrationSample) {
 	l.model.Calibration.improve(l.CalibrationSamples)
 }
 
-// sampleWeight leans to the latest of some samples, since both the model and the stream move on.
+// sampleWeight leans to the latest of some samples, since both the model and the stream move on. In a graph that
+// grows, each pair's chance falls, so older samples would make the scores too high.
 func sampleWeight(n, samples int) float64 {
 	place := float64(n+1) / float64(samples)
-	return place * place * place
+	cube := place * place * place
+	return cube * cube
 }
 
 // improve moves the line towards some samples, and then the bends towards what the line leaves unexplained.
