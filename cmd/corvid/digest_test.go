@@ -107,6 +107,6 @@ func TestDigestOfVerdictsAndWeights(t *testing.T) {
 		t.Skip("the digests hold only for the AVX2 kernels")
 	}
 	assert.Equal(t, "f341f1023f760ff9", digestOf(verdicts), "verdicts")
-	assert.Equal(t, "a98d9aa523ba2ae6", digestOf(scores), "scores")
-	assert.Equal(t, "a3f33063d91f4e5e", digestOf(firstColumns(predictions, 6)), "predictions")
+	assert.Equal(t, "50602d2df2eef678", digestOf(scores), "scores")
+	assert.Equal(t, "87d9b025c30ee259", digestOf(firstColumns(predictions, 6)), "predictions")
 }

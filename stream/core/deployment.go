@@ -73,7 +73,7 @@ func (s *State) AdoptModel(model *predict.Model) {
 	progress := s.learner.Progress
 	model.Sample = s.model.Sample
 	s.useModel(model)
-	s.learner.Progress = progress
+	s.learner.Resume(progress)
 }
 
 // FollowAlpha does a bounded part of moving the index to the model's time bias, and reports whether that is done.

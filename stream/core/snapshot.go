@@ -39,7 +39,7 @@ func (s *State) SnapshotModels() Models {
 	model := s.model.State
 	model.History = model.History.Saved()
 	model.Walks = model.Walks.Saved()
-	models := Models{Model: model, ModelFile: s.modelFile, Progress: s.learner.Progress, Denoiser: s.denoiser.Learned()}
+	models := Models{Model: model, ModelFile: s.modelFile, Progress: s.learner.Saved(), Denoiser: s.denoiser.Learned()}
 	models.Deployment = s.deployment
 	if s.index.Judged().HasExpired() {
 		models.Roles = s.index.SaveRoles()

@@ -143,7 +143,7 @@ func (s *State) Restore(saved Models) error {
 	if err := errors.Join(s.SetModel(saved.Model, saved.ModelFile), s.denoiser.Restore(saved.Denoiser)); err != nil {
 		return err
 	}
-	s.learner.Progress = saved.Progress
+	s.learner.Resume(saved.Progress)
 	s.setLearning()
 	return s.restoreDeployment(saved.Deployment)
 }

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"corvid/internal/nn"
@@ -20,8 +21,9 @@ const (
 	replayDepth, fineTuneDepth = 16_000, 64_000
 	// firstExample is the number of events before which there is too little to learn from.
 	firstExample = 64
-	// stepEvery is the number of events between the places in the stream at which a step may fall.
-	stepEvery = 32
+	// stepEvery is the number of events between the places in the stream at which a step may fall, and longestWait
+	// the most events for which work that is due waits.
+	stepEvery, longestWait = 32, 128
 
 	// When a model that is older than oldEnoughToRelearn slumps, it learns as it did at relearningAge. Some streams
 	// slump all the time, so these also bound what relearning costs.
@@ -62,6 +64,7 @@ var (
 // Progress is the learner's own state, which a checkpoint saves beside the model's.
 type Progress struct {
 	Due    WorkDue
+	Batch  Batch
 	Payoff Payoff
 	// Seen counts the events observed. LastStep is what it was at the latest training step.
 	Seen     int
@@ -76,10 +79,8 @@ type Progress struct {
 
 // WorkDue is the work that has fallen due and is not yet done. Each event adds a fraction to each kind.
 type WorkDue struct {
-	// History and Walks count batches of training.
-	History, Walks float64
-	// Evals counts events to evaluate, and Calibrations counts lists to calibrate on.
-	Evals, Calibrations float64
+	// Batches counts those of training, Evals events to evaluate, and Calibrations lists to calibrate on.
+	Batches, Evals, Calibrations float64
 }
 
 // Learner trains a model on the stream as it goes by. What it does depends on
@@ -106,9 +107,33 @@ func NewLearner(m *Model) *Learner {
 	l := &Learner{model: m}
 	l.workers.New = func() any { return newWorker(m) }
 	for i := range shards {
-		l.sums[i] = shardSums{history: m.History.NewGradient(), walks: m.Walks.NewGradient()}
+		l.sums[i].Gradient = newGradient(m)
 	}
+	l.Batch.Gradient = newGradient(m)
 	return l
+}
+
+// Saved returns a copy of the learner's progress, which later steps leave as it is.
+func (l *Learner) Saved() Progress {
+	saved := l.Progress
+	saved.Batch = Batch{}
+	if l.Batch.Shards > 0 {
+		saved.Batch.Shards = l.Batch.Shards
+		saved.Batch.History = slices.Clone(l.Batch.History)
+		saved.Batch.Walks = slices.Clone(l.Batch.Walks)
+	}
+	return saved
+}
+
+// Resume has a new learner go on from some progress. It leaves out a batch that was begun for other networks.
+func (l *Learner) Resume(saved Progress) {
+	batch := l.Batch
+	if len(saved.Batch.History) == len(batch.History) && len(saved.Batch.Walks) == len(batch.Walks) {
+		batch.Shards = saved.Batch.Shards
+		batch.add(saved.Batch.Gradient)
+	}
+	l.Progress = saved
+	l.Batch = batch
 }
 
 // Observe takes in the event that the view has just admitted, and notes the work that falls due
@@ -152,44 +177,37 @@ func (l *Learner) scheduleTraining(e *graph.Edge) {
 	m := l.model
 	l.Due.Calibrations += calibrationSchedule.Rate(m.age())
 	if !m.Settings.UseHistory {
-		l.Due.Walks += walksOnlySchedule.Rate(m.age())
+		l.Due.Batches += walksOnlySchedule.Rate(m.age())
 		return
 	}
 	rate := max(historySchedule.Rate(m.age()), startSchedule.Rate(m.Events))
 	if e.First {
 		rate = max(rate, growthSchedule.Rate(m.Events))
 	}
-	rate = max(historySchedule.Floor/4, l.Payoff.slow(rate))
-	l.Due.History += rate
-	if m.Settings.UseWalks {
-		l.Due.Walks += rate / 2
-	}
+	l.Due.Batches += max(historySchedule.Floor/4, l.Payoff.slow(rate))
 }
 
 // FineTune goes over the events seen once more, with a learning rate that falls along a cosine, to
-// settle a model that is about to be saved. It calls progress after each round.
-func (l *Learner) FineTune(view graph.View, progress func(done, rounds int) error) error {
-	const stepsPerRound, eventsPerRound = 3, 64
+// settle a model that is about to be saved. It calls progress after each batch.
+func (l *Learner) FineTune(view graph.View, progress func(done, batches int) error) error {
+	const eventsPerBatch, batchesPerCalibration = 21, 12
 	if l.Seen < firstExample {
 		return nil
 	}
-	inputs := l.model.Settings.Inputs
-	rounds := min(l.Seen, fineTuneDepth) / eventsPerRound
-	for round := range rounds {
-		rateScale := float32(1+math.Cos(math.Pi*float64(round)/float64(rounds))) / 2
-		for i := range stepsPerRound {
-			step := TrainStep{learner: l, rateScale: rateScale, depth: fineTuneDepth, trainHistory: inputs.UseHistory}
-			if i == stepsPerRound-1 {
-				// Beside history, CAW-N has only a correction to learn, so every other round is enough.
-				step.trainWalks = inputs.UseWalks && (round%2 == 0 || !inputs.UseHistory)
-				if round%4 == 0 {
-					step.calibrations = 1
-				}
-			}
-			step.Run(view, func() {})
-			step.Finish()
+	batches := min(l.Seen, fineTuneDepth) / eventsPerBatch
+	if !l.model.Settings.UseHistory {
+		batches /= 3
+	}
+	for batch := range batches {
+		step := l.newStep(shards - l.Batch.Shards)
+		step.rateScale = float32(1+math.Cos(math.Pi*float64(batch)/float64(batches))) / 2
+		step.depth = fineTuneDepth
+		if batch%batchesPerCalibration == 0 {
+			step.calibrations = 1
 		}
-		if err := progress(round+1, rounds); err != nil {
+		step.Run(view, func() {})
+		step.Finish()
+		if err := progress(batch+1, batches); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"corvid/internal/nn"
 	"corvid/storage/graph"
 )
 
@@ -226,4 +227,35 @@ func TestEvaluationsForQualityAloneChangeNoModel(t *testing.T) {
 	require.Greater(t, len(runs[0].learner.Evals), len(runs[1].learner.Evals))
 	require.Equal(t, runs[0].model.Gate, runs[1].model.Gate)
 	require.Equal(t, runs[0].model.History.Saved(), runs[1].model.History.Saved())
+}
+
+func TestALearnerResumesInTheMiddleOfABatch(t *testing.T) {
+	events := generated(12_000, 1)
+	whole := newReplayed(small("history"))
+	// An old model trains seldom enough for a batch to be spread over steps.
+	whole.model.Events = 200_000
+	resumed := newReplayed(small("history"))
+	resumed.model.Events = whole.model.Events
+	resumes := 0
+	for part := range slices.Chunk(events, 100) {
+		whole.play(part)
+		resumed.play(part)
+		saved := resumed.learner.Saved()
+		resumed.learner = NewLearner(resumed.model)
+		resumed.learner.Resume(saved)
+		resumes += min(1, saved.Batch.Shards)
+	}
+	require.Greater(t, resumes, 20)
+	require.Positive(t, whole.model.History.Steps)
+	require.Equal(t, whole.model.History.Saved(), resumed.model.History.Saved())
+}
+
+func TestCAWNLearnsOftenOnlyWhileItPays(t *testing.T) {
+	history := &nn.Params{Steps: batchesCompared}
+	var payoff Payoff
+	payoff.compareIfDue(history)
+	require.Equal(t, walksSeldom, payoff.walksEvery())
+	payoff.add(Gains{Walks: 2 * goodGain * batchesCompared * walksBatch / walksSeldom})
+	payoff.compareIfDue(history)
+	require.Equal(t, walksOften, payoff.walksEvery())
 }

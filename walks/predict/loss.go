@@ -36,6 +36,11 @@ func (w *worker) lossGrad(positives int) []float32 {
 	return grad
 }
 
+// softmaxLoss returns the cross-entropy of the first logit against the negatives, which follow the positives.
+func softmaxLoss(logits []float32, positives int) float32 {
+	return -nn.LogProbability(logits[0] - logSumExp(logits[positives:]))
+}
+
 // logSumExp returns the log of the sum of the exponentials, or a very low number if there are no values.
 func logSumExp(values []float32) float32 {
 	highest := float32(-80)
@@ -75,7 +80,7 @@ func (w *worker) addSourceGrad(p graph.Pair, t graph.Time) {
 		dOut.Row(i)[noveltyOutput] = 0
 	}
 	dOut.Row(0)[noveltyOutput] = dNovelty
-	w.model.source.Backward(w.model.History, w.sums.history, &w.tape, nil, dOut)
+	w.model.source.Backward(w.model.History, w.sums.History, &w.tape, nil, dOut)
 }
 
 // drawSources leaves the inputs of the real source and of some negatives in w.rows, and their corrections in w.logits.

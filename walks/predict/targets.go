@@ -38,18 +38,18 @@ func (w *worker) makeExample(p graph.Pair, t graph.Time) (e example, made bool) 
 	return e, w.drawNegatives(links, rankerNear, rankerFar) && len(w.nodes) > e.positives
 }
 
-// setRankerLogits sets w.logits from a ranker with some weights.
-func (w *worker) setRankerLogits(c class, weights []float32) {
-	w.logits = w.logits[:0]
+// appendRankerLogits appends the logit of each of the example's nodes, from a ranker with some weights.
+func (w *worker) appendRankerLogits(dst []float32, c class, weights []float32) []float32 {
 	for i, logit := range w.model.rankers[c].Forward(weights, &w.tape, w.rows).Data {
-		w.logits = append(w.logits, w.corrections[i]+logit+classBase[c])
+		dst = append(dst, w.corrections[i]+logit+classBase[c])
 	}
+	return dst
 }
 
 func (w *worker) addRankerGrad(e example) {
-	w.setRankerLogits(e.class, w.model.History.Weights)
+	w.logits = w.appendRankerLogits(w.logits[:0], e.class, w.model.History.Weights)
 	w.lossGrad(e.positives)
-	w.model.rankers[e.class].Backward(w.model.History, w.sums.history, &w.tape, nil, w.dLogits)
+	w.model.rankers[e.class].Backward(w.model.History, w.sums.History, &w.tape, nil, w.dLogits)
 }
 
 // addTiedTargets adds to w.nodes some other targets of a class that the queried node linked to at the same time, as
@@ -77,9 +77,8 @@ func (w *worker) addTiedTargets(c class) {
 }
 
 // addCorrectionGrad trains CAW-N to tell an example's event from the negatives that the ranker finds as likely. They
-// are drawn by the ranker's own chances, which therefore cancel out of their logits.
+// are drawn by the ranker's own chances, which therefore cancel out of their logits. The ranker's logits must be set.
 func (w *worker) addCorrectionGrad(e example) {
-	w.setRankerLogits(e.class, w.model.History.Average)
 	negatives := w.logits[e.positives:]
 	base := logSumExp(negatives) - log32(walksNegatives)
 	w.chances = append(w.chances[:0], negatives...)
@@ -92,6 +91,8 @@ func (w *worker) addCorrectionGrad(e example) {
 	for i, place := range w.places {
 		w.logits = append(w.logits, base+w.runWalks(i, w.nodes[place], w.rows.Row(place)))
 	}
+	// With no corrections, the logits would all be equal.
+	w.sums.gains.Walks += float64(log32(float32(len(w.logits))) - softmaxLoss(w.logits, 1))
 	w.backwardWalks()
 }
 
@@ -120,7 +121,7 @@ func (w *worker) backwardWalks() {
 	const negligible = 1e-3
 	for i, dLogit := range w.lossGrad(1) {
 		if dLogit > negligible || dLogit < -negligible {
-			w.model.cawn.Backward(w.model.Walks, w.sums.walks, &w.passes[i], dLogit)
+			w.model.cawn.Backward(w.model.Walks, w.sums.Walks, &w.passes[i], dLogit)
 		}
 	}
 }

@@ -9,14 +9,35 @@ import (
 	"corvid/storage/graph"
 )
 
+// Gradient is one for a model's two sets of weights.
+type Gradient struct{ History, Walks []float32 }
+
+func newGradient(m *Model) Gradient {
+	return Gradient{History: m.History.NewGradient(), Walks: m.Walks.NewGradient()}
+}
+
+func (g Gradient) add(other Gradient) {
+	nn.AddScaled(g.History, 1, other.History)
+	nn.AddScaled(g.Walks, 1, other.Walks)
+}
+
+// Batch is the batch of training that is under way. Once batches are far apart, each is spread over several steps,
+// so that no event waits for a whole one.
+type Batch struct {
+	// Shards counts those that are done, and Gradient sums theirs.
+	Shards int
+	Gradient
+}
+
 // TrainStep is the training, evaluation and calibration that have fallen due, gathered up so that they fill the cores.
 //
 // Run does the work, and only reads the graph and the model, so queries may go on meanwhile. Finish then changes the
 // model. An event is therefore evaluated by weights that have not been trained on it.
 type TrainStep struct {
 	learner *Learner
-	// trainHistory and trainWalks are set if those networks train on a batch.
-	trainHistory, trainWalks bool
+	// shards is how many of the batch's shards the step trains on. trainWalks is set if CAW-N learns from the batch.
+	shards     int
+	trainWalks bool
 	// rateScale multiplies the learning rate.
 	rateScale float32
 	// depth is how many of the latest events examples are drawn from.
@@ -30,38 +51,48 @@ type TrainStep struct {
 	calibrationSamples []CalibrationSample
 }
 
-// IsDue reports whether it is time for a step. That is when a batch is due for the model's main network. It is also
-// after a longest gap, which grows with the stream, so that evaluation and the caller's own job never wait long.
-// Steps fall only on every 32nd event of the stream, so that other periodic work can share their pause.
+// IsDue reports whether it is time for a step. That is when the rest of the batch is due, or when other work has
+// waited long enough. Steps fall only on every 32nd event of the stream, so that other periodic work can share
+// their pause.
 func (l *Learner) IsDue() bool {
 	gap := l.Seen - l.LastStep
 	if gap == 0 || l.Position%stepEvery != 0 {
 		return false
 	}
-	longestGap := min(512, historyBatch+l.Seen/256)
-	if gap >= longestGap {
+	due := l.shardsDue()
+	if l.Batch.Shards+due == shards {
 		return true
 	}
-	batchIsDue := l.Due.History >= 1 || l.Due.Walks >= 1 && !l.model.Settings.UseHistory
-	return batchIsDue && !l.Frozen
+	hasWork := due > 0 || len(l.PendingEvals) > 0 || l.Due.Calibrations >= 1 && !l.Frozen
+	return hasWork && gap >= min(longestWait, stepEvery+l.Seen/256)
+}
+
+// shardsDue returns how many of the batch's shards have fallen due. They go in twos, which keep two cores busy.
+func (l *Learner) shardsDue() int {
+	if l.Frozen {
+		return 0
+	}
+	due := int(l.Due.Batches * shards)
+	return min(due-due%2, shards-l.Batch.Shards)
 }
 
 // NextStep takes on what is due.
 func (l *Learner) NextStep() *TrainStep {
-	s := &TrainStep{learner: l, rateScale: 1, depth: replayDepth, evalEvents: l.PendingEvals}
+	s := l.newStep(l.shardsDue())
+	l.Due.Batches -= float64(s.shards) / shards
+	s.evalEvents = l.PendingEvals
 	l.PendingEvals = nil
 	l.LastStep = l.Seen
-	if l.Frozen {
-		return s
-	}
-	s.trainHistory = schedule.Take(&l.Due.History)
-	if s.trainHistory || !l.model.Settings.UseHistory {
-		s.trainWalks = schedule.Take(&l.Due.Walks)
-	}
-	for schedule.Take(&l.Due.Calibrations) {
+	for !l.Frozen && schedule.Take(&l.Due.Calibrations) {
 		s.calibrations++
 	}
 	return s
+}
+
+func (l *Learner) newStep(shards int) *TrainStep {
+	m := l.model
+	trainWalks := m.Settings.UseWalks && (!m.Settings.UseHistory || m.History.Steps%l.Payoff.walksEvery() == 0)
+	return &TrainStep{learner: l, shards: shards, trainWalks: trainWalks, rateScale: 1, depth: replayDepth}
 }
 
 // Run does the step's work on all cores, along with a job of the caller's.
@@ -93,10 +124,10 @@ func (s *TrainStep) Run(view graph.View, alongside func()) {
 	for i, event := range s.evalEvents {
 		addJob(func(w *worker) { s.evals[i] = w.evaluate(event) }, 0, graph.Mix(uint64(event.Src), uint64(event.Time)))
 	}
-	for shard := range shards {
-		if s.trainHistory {
+	for shard := l.Batch.Shards; shard < l.Batch.Shards+s.shards; shard++ {
+		if l.model.Settings.UseHistory {
 			addJob(func(w *worker) { w.trainHistoryShard(s.trainWalks) }, shard, graph.Mix(historySteps, historyBatch))
-		} else if s.trainWalks {
+		} else {
 			addJob((*worker).trainWalksOnlyShard, shard, graph.Mix(walksSteps, walksBatch))
 		}
 	}
@@ -116,16 +147,15 @@ func (s *TrainStep) sampleForCalibration(w *worker) {
 // Finish applies what Run has computed to the model.
 func (s *TrainStep) Finish() {
 	l := s.learner
-	if s.trainHistory {
-		s.update(l.model.History, func(g *shardSums) []float32 { return g.history }, historyOptimiser, historyBatch)
-		l.Payoff.addStep(l.takeGain(), l.model.History)
+	for range s.shards {
+		sums := &l.sums[l.Batch.Shards]
+		l.Batch.add(sums.Gradient)
+		l.Payoff.add(sums.gains)
+		sums.clear()
+		l.Batch.Shards++
 	}
-	if s.trainWalks {
-		optimiser := walksOptimiser
-		if l.model.Settings.UseHistory {
-			optimiser = correctionOptimiser
-		}
-		s.update(l.model.Walks, func(g *shardSums) []float32 { return g.walks }, optimiser, walksBatch)
+	if l.Batch.Shards == shards {
+		s.finishBatch()
 	}
 	if len(s.calibrationSamples) > 0 {
 		l.calibrate(s.calibrationSamples)
@@ -138,33 +168,31 @@ func (s *TrainStep) Finish() {
 	}
 }
 
-// update moves some weights against the sum of the shards' gradients, and clears those.
-func (s *TrainStep) update(params *nn.Params, partOf func(*shardSums) []float32, optimiser nn.Muon, batch int) {
-	sum := partOf(&s.learner.sums[0])
-	for shard := 1; shard < shards; shard++ {
-		grad := partOf(&s.learner.sums[shard])
-		nn.AddScaled(sum, 1, grad)
-		clear(grad)
+// finishBatch moves the weights against the batch's gradient, which that clears.
+func (s *TrainStep) finishBatch() {
+	l := s.learner
+	update := func(optimiser nn.Muon, params *nn.Params, gradient []float32, examples int) {
+		optimiser.Rate *= s.rateScale
+		optimiser.MatrixRate *= s.rateScale
+		optimiser.Update(params, gradient, examples)
 	}
-	optimiser.Rate *= s.rateScale
-	optimiser.MatrixRate *= s.rateScale
-	optimiser.Update(params, sum, batch)
+	l.Batch.Shards = 0
+	if !l.model.Settings.UseHistory {
+		update(walksOptimiser, l.model.Walks, l.Batch.Walks, walksBatch)
+		return
+	}
+	if s.trainWalks {
+		update(correctionOptimiser, l.model.Walks, l.Batch.Walks, walksBatch)
+	}
+	update(historyOptimiser, l.model.History, l.Batch.History, historyBatch)
+	l.Payoff.compareIfDue(l.model.History)
 }
 
-// Discard throws away the gradients of a step that has failed.
+// Discard throws away the batch of a step that has failed.
 func (s *TrainStep) Discard() {
-	for _, sums := range s.learner.sums {
-		clear(sums.history)
-		clear(sums.walks)
-	}
-	s.learner.takeGain()
-}
-
-// takeGain returns the sum of the shards' gains, and clears those.
-func (l *Learner) takeGain() (gain float64) {
+	l := s.learner
 	for i := range l.sums {
-		gain += l.sums[i].gain
-		l.sums[i].gain = 0
+		l.sums[i].clear()
 	}
-	return gain
+	l.Batch = Batch{Gradient: newGradient(l.model)}
 }

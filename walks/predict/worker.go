@@ -23,8 +23,8 @@ type worker struct {
 	sums *shardSums
 	// depth is how many of the latest events examples are drawn from.
 	depth int
-	// earlier is [Payoff.Earlier].
-	earlier []float32
+	// earlier is [Payoff.Earlier], and earlierLogits a buffer for what those weights give.
+	earlier, earlierLogits []float32
 
 	// nodes holds an example's real targets and then its negatives. The next three have a value for each.
 	nodes       []graph.NodeID
@@ -48,17 +48,24 @@ func newWorker(m *Model) *worker {
 	return w
 }
 
-// shardSums holds one shard's gradients for the two sets of weights, and its part of [Payoff.Gain].
+// shardSums is what one shard of a batch adds up.
 type shardSums struct {
-	history, walks []float32
-	gain           float64
+	Gradient
+	gains Gains
+}
+
+func (s *shardSums) clear() {
+	clear(s.History)
+	clear(s.Walks)
+	s.gains = Gains{}
 }
 
 // trainHistoryShard adds the gradient of one shard of a batch for the source network and the rankers. With
 // withWalks, CAW-N learns from some of the same examples, since making one is most of the cost.
 func (w *worker) trainHistoryShard(withWalks bool) {
-	// All but the second example lean to first-time links. CAW-N gets the first, and the second or the third.
-	alsoForWalks := 1 + w.rng.IntN(2)
+	// All but the second example lean to first-time links. The first, and the second or the third,
+	// also measure the payoff and teach CAW-N.
+	alsoTested := 1 + w.rng.IntN(2)
 	for i := range historyBatch / shards {
 		pair, t, found := w.drawEvent(false)
 		if found {
@@ -73,9 +80,12 @@ func (w *worker) trainHistoryShard(withWalks bool) {
 			continue
 		}
 		w.addRankerGrad(e)
-		w.addPayoff(e)
-		if withWalks && (i == 0 || i == alsoForWalks) {
-			w.addCorrectionGrad(e)
+		if i == 0 || i == alsoTested {
+			w.logits = w.appendRankerLogits(w.logits[:0], e.class, w.model.History.Average)
+			w.addHistoryGain(e)
+			if withWalks {
+				w.addCorrectionGrad(e)
+			}
 		}
 	}
 }

@@ -15,12 +15,46 @@ type learnerProgress struct {
 	// These are from format 3.
 	Position int
 	Payoff   payoff
+	Batch    batch
+}
+
+type batch struct {
+	Shards         int
+	History, Walks []float32
+}
+
+func storeBatch(live predict.Batch) batch {
+	return batch{Shards: live.Shards, History: live.History, Walks: live.Walks}
+}
+
+func loadBatch(saved batch) predict.Batch {
+	return predict.Batch{Shards: saved.Shards, Gradient: predict.Gradient{History: saved.History, Walks: saved.Walks}}
 }
 
 type payoff struct {
-	Earlier  []float32
-	Gain     float64
-	Halvings int
+	Earlier         []float32
+	Gain, WalksGain float64
+	Halvings        int
+	WalksAddLittle  bool
+}
+
+func storePayoff(live predict.Payoff) payoff {
+	return payoff{
+		Earlier:        live.Earlier,
+		Gain:           live.Gains.History,
+		WalksGain:      live.Gains.Walks,
+		Halvings:       live.Halvings,
+		WalksAddLittle: live.WalksAddLittle,
+	}
+}
+
+func loadPayoff(saved payoff) predict.Payoff {
+	return predict.Payoff{
+		Earlier:        saved.Earlier,
+		Gains:          predict.Gains{History: saved.Gain, Walks: saved.WalksGain},
+		Halvings:       saved.Halvings,
+		WalksAddLittle: saved.WalksAddLittle,
+	}
 }
 
 func storeLearnerProgress(live predict.Progress) learnerProgress {
@@ -29,7 +63,8 @@ func storeLearnerProgress(live predict.Progress) learnerProgress {
 		Seen:        live.Seen,
 		LastSession: live.LastStep,
 		Position:    live.Position,
-		Payoff:      payoff(live.Payoff),
+		Payoff:      storePayoff(live.Payoff),
+		Batch:       storeBatch(live.Batch),
 		Summoned:    convertAll(live.PendingEvals, storeEvalEvent),
 		Trials:      convertAll(live.Evals, storeEvalResult),
 		Probes:      convertAll(live.CalibrationSamples, storeCalibrationSample),
@@ -42,7 +77,8 @@ func loadLearnerProgress(saved learnerProgress) predict.Progress {
 		Seen:               saved.Seen,
 		LastStep:           saved.LastSession,
 		Position:           saved.Position,
-		Payoff:             predict.Payoff(saved.Payoff),
+		Payoff:             loadPayoff(saved.Payoff),
+		Batch:              loadBatch(saved.Batch),
 		PendingEvals:       convertAll(saved.Summoned, loadEvalEvent),
 		Evals:              convertAll(saved.Trials, loadEvalResult),
 		CalibrationSamples: convertAll(saved.Probes, loadCalibrationSample),
@@ -50,16 +86,15 @@ func loadLearnerProgress(saved learnerProgress) predict.Progress {
 }
 
 type workDue struct {
-	History float64
-	Walks   float64
-	Trials  float64
-	Probes  float64
+	// The batches that are due are the sum of these. Format 2 counted those of CAW-N apart.
+	History, Walks float64
+	Trials         float64
+	Probes         float64
 }
 
 func storeWorkDue(live predict.WorkDue) workDue {
 	return workDue{
-		History: live.History,
-		Walks:   live.Walks,
+		History: live.Batches,
 		Trials:  live.Evals,
 		Probes:  live.Calibrations,
 	}
@@ -67,8 +102,7 @@ func storeWorkDue(live predict.WorkDue) workDue {
 
 func loadWorkDue(saved workDue) predict.WorkDue {
 	return predict.WorkDue{
-		History:      saved.History,
-		Walks:        saved.Walks,
+		Batches:      saved.History + saved.Walks,
 		Evals:        saved.Trials,
 		Calibrations: saved.Probes,
 	}
