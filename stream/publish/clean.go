@@ -20,6 +20,7 @@ type cleanSink struct {
 	Sink
 	// everShadow is set if the directory has ever run in shadow mode, so that the topic may hold dropped events.
 	everShadow bool
+	buffer     jsonBuffer
 }
 
 // pairsInRead bounds one read of the graph.
@@ -86,6 +87,7 @@ func (s *cleanSink) isChangedBy(d *graph.Decision) bool {
 func (s *cleanSink) sendPairs(ctx context.Context, pairs []graph.Pair) error {
 	e := s.publisher.engine
 	messages := make([]kafka.Message, 0, len(pairs))
+	s.buffer.reset()
 	var applied uint64
 	for part := range slices.Chunk(pairs, pairsInRead) {
 		err := e.Read(ctx, func(view core.View) error {
@@ -118,9 +120,9 @@ func (s *cleanSink) appendPair(messages []kafka.Message, view core.View, pair gr
 	if edge.Src == "" || edge.Dst == "" {
 		return messages
 	}
-	message := kafka.Message{Key: PairKey(edge.Src, edge.Dst)}
+	message := kafka.Message{Key: s.buffer.pairKey(edge.Src, edge.Dst)}
 	if isClean {
-		message.Value = Marshal(&edge)
+		message.Value = s.buffer.marshal(&edge)
 	}
 	return append(messages, message)
 }

@@ -32,14 +32,17 @@ type Verdict struct {
 	Surprise float64   `json:"surprise"`
 }
 
-func (v *Verdict) message() kafka.Message {
-	return kafka.Message{Key: PairKey(v.Src, v.Dst), Value: Marshal(v)}
+func (v *Verdict) message(buffer *jsonBuffer) kafka.Message {
+	return kafka.Message{Key: buffer.pairKey(v.Src, v.Dst), Value: buffer.marshal(v)}
 }
 
 // verdictsSink publishes the decisions on events that this instance has made.
 type verdictsSink struct {
 	Sink
 	blocks storage.BlockCache
+	// These are used again by each write.
+	verdicts []Verdict
+	buffer   jsonBuffer
 }
 
 func (p *Publisher) verdictsSink() *Sink {
@@ -57,14 +60,16 @@ func (s *verdictsSink) send(ctx context.Context, first, end uint64) (uint64, err
 	if err != nil {
 		return first, err
 	}
+	s.buffer.reset()
 	messages := make([]kafka.Message, len(verdicts))
 	for i := range verdicts {
-		messages[i] = verdicts[i].message()
+		messages[i] = verdicts[i].message(&s.buffer)
 	}
 	return next, s.write(ctx, messages)
 }
 
-// join joins the decisions that are this instance's to publish with their events and names.
+// join joins the decisions that are this instance's to publish with their events and names. The result is valid
+// until the next call.
 func (s *verdictsSink) join(ctx context.Context, decisions []graph.Decision) (verdicts []Verdict, err error) {
 	e, history := s.publisher.engine, s.publisher.history.Load()
 	err = e.WithStore(func(store *storage.Store) error {
@@ -73,7 +78,8 @@ func (s *verdictsSink) join(ctx context.Context, decisions []graph.Decision) (ve
 			isOwn := !d.Remote && d.Revision > 0
 			return !isOwn || !d.Verdict.OnEvent() || d.Verdict == graph.Expire || d.Event <= progress.Truncated.Records
 		})
-		verdicts = make([]Verdict, len(decisions))
+		s.verdicts = slices.Grow(s.verdicts[:0], len(decisions))
+		verdicts = s.verdicts[:len(decisions)]
 		for i := range decisions {
 			d := &decisions[i]
 			event, err := s.blocks.Record(store, d.Event)
@@ -135,7 +141,7 @@ func (s *verdictsSink) correct(ctx context.Context, stale staleTest) error {
 			return err
 		}
 		if changed {
-			messages = append(messages, v.message())
+			messages = append(messages, v.message(&s.buffer))
 		}
 	}
 	e := s.publisher.engine
