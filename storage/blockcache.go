@@ -16,19 +16,25 @@ type BlockCache struct {
 
 const cachedBlocks = 16
 
-// Record returns one record of a store's log. Asking another store empties the cache.
+// Record returns one record of a store's log. It is valid until the next call. Asking another store
+// empties the cache.
 func (c *BlockCache) Record(store *Store, seq graph.Seq) (*graph.Record, error) {
 	if c.store != store {
 		*c = BlockCache{store: store}
 	}
 	at := slices.IndexFunc(c.blocks, func(b *Block) bool { return b.Holds(seq) })
 	if at < 0 {
-		block, err := store.Block(seq)
+		at = min(len(c.blocks), cachedBlocks-1)
+		spare := new(Block)
+		if at < len(c.blocks) {
+			spare = c.blocks[at]
+			c.blocks = c.blocks[:at]
+		}
+		block, err := store.BlockInto(spare, seq)
 		if err != nil {
 			return nil, err
 		}
-		at = min(len(c.blocks), cachedBlocks-1)
-		c.blocks = append(c.blocks[:at], block)
+		c.blocks = append(c.blocks, block)
 	}
 	block := c.blocks[at]
 	copy(c.blocks[1:], c.blocks[:at])

@@ -248,7 +248,7 @@ func (b *appendBatch) deletePair(event *graph.Event, upTo graph.Time) bool {
 	return true
 }
 
-// record returns one of the log or of this batch.
+// record returns one of the log or of this batch. It is valid until the next call.
 func (b *appendBatch) record(seq graph.Seq) (*graph.Record, error) {
 	if seq > b.log.head.Records {
 		return &b.From(seq)[0], nil

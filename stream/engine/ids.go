@@ -159,8 +159,6 @@ func (b *appendBatch) deleteByID(item *ingest.Item, at graph.Time) (storage.Hold
 	if err != nil {
 		return target, err
 	}
-	holders, err := b.holders(item.Event.ID)
-	b.setHolders(item.Event.ID, storage.WithoutEvent(holders, target.Event))
 	b.deletion = b.add(graph.Record{
 		Kind:       graph.DeletionRecord,
 		Pair:       record.Pair,
@@ -168,5 +166,7 @@ func (b *appendBatch) deleteByID(item *ingest.Item, at graph.Time) (storage.Hold
 		Target:     target.Event,
 		TargetTime: new(record.Time),
 	})
+	holders, err := b.holders(item.Event.ID)
+	b.setHolders(item.Event.ID, storage.WithoutEvent(holders, target.Event))
 	return target, err
 }
