@@ -79,23 +79,23 @@ func partnerOption(to graph.NodeID) netrl.Option {
 
 func squashedLogit(p float64) float32 { return float32(math.Log((p+0.01)/(1.01-p))) / 2 }
 
-// wouldKeep reports whether the agent keeps the sample whose features were extracted last.
-func (d *Denoiser) wouldKeep(p graph.Pair, predicted prediction) bool {
+// wouldKeep reports whether the agent keeps a sample.
+func (d *Denoiser) wouldKeep(p graph.Pair, cutoff graph.Time, predicted prediction) bool {
 	if !d.agentDecides() {
 		return predicted.noise < 0.5
 	}
-	return d.worldBeforeSample().advantage(p.Src, sampleOption(p.Dst, predicted, true)) > 0
+	return d.worldAt(cutoff).advantage(p.Src, sampleOption(p.Dst, predicted, true)) > 0
 }
 
 func (d *Denoiser) agentDecides() bool {
 	return d.config.Variant != netrl.Threshold && d.agent.Updates() >= warmupUpdates
 }
 
-// runEpisode runs an episode that opens with the sample whose features were extracted last. The agent never decides
-// on samples below minNoiseToDrop, so it trains on only one in eight of those that are far below.
-func (d *Denoiser) runEpisode(p graph.Pair, predicted prediction, isReal bool) {
+// runEpisode runs an episode that opens with a sample. The agent never decides on samples below minNoiseToDrop, so
+// it trains on only one in eight of those that are far below.
+func (d *Denoiser) runEpisode(s *describedSample, predicted prediction, isReal bool) {
 	if predicted.noise > minNoiseToDrop/3 || d.agentRNG.IntN(8) == 0 {
-		d.worldBeforeSample().explore(p.Src, sampleOption(p.Dst, predicted, isReal), predicted.likeliest)
+		d.worldAt(s.cutoff).explore(s.Src, sampleOption(s.Dst, predicted, isReal), predicted.likeliest)
 	}
 }
 
@@ -122,9 +122,9 @@ type world struct {
 	asOf graph.Time
 }
 
-// worldBeforeSample returns the world of the sample whose features were extracted last. It is earlier than the
-// sample and any spray around it, since only observed events leave a trace there, which would give decoys away.
-func (d *Denoiser) worldBeforeSample() world { return world{Denoiser: d, asOf: d.featurizer.cutoff} }
+// worldAt returns the world at a sample's cutoff. That is earlier than the sample and any spray around it, since only
+// observed events leave a trace there, which would give decoys away.
+func (d *Denoiser) worldAt(cutoff graph.Time) world { return world{Denoiser: d, asOf: cutoff} }
 
 // explore runs an episode whose first option is a sample, and queues its delayed rewards.
 func (w world) explore(at graph.NodeID, first netrl.Option, likeliest class) {

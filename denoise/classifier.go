@@ -103,7 +103,7 @@ func (c *classifier) hasPositives() bool {
 // repeated class stays clean, and once it has enough examples it sets a cap:
 //
 //	likeReal = min(1, repeatedBound · r[repeated])
-func (c *classifier) predict(features []float32, unseen float64) prediction {
+func (c *classifier) predict(tape *nn.Tape, features []float32, unseen float64) prediction {
 	const (
 		// minShare keeps the order of predictions meaningful on a clean stream, where every share is 0.
 		minShare = 1e-4
@@ -113,7 +113,7 @@ func (c *classifier) predict(features []float32, unseen float64) prediction {
 		repeatedBound = 4
 	)
 	input := nn.Matrix{Rows: 1, Cols: len(features), Data: features}
-	logits := c.net.Forward(c.Params.Average, &c.tape, input).Data
+	logits := c.net.Forward(c.Params.Average, tape, input).Data
 	var p prediction
 	for k := range p.logOdds {
 		p.logOdds[k] = min(max(logits[k]-logits[oneOff], -20), 20)

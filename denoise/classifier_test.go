@@ -28,19 +28,19 @@ func withRatios(ratios [oneOff]float64) *classifier {
 func TestTheProbabilityOfNoiseFollowsBayesRule(t *testing.T) {
 	x := make([]float32, featureDim)
 	c := withRatios([oneOff]float64{random: 2, misdirected: 1, sprayed: 8, repeated: 0.125})
-	require.Less(t, c.predict(x, 0).noise, float32(0.002), "a stream with no noise")
+	require.Less(t, c.predict(&c.tape, x, 0).noise, float32(0.002), "a stream with no noise")
 
 	c.Shares = [decoyClasses]float32{random: 0.2, sprayed: 0.1}
 	const noise, genuine = 0.2*2 + 0.1*8, 1 - 0.2 - 0.1
-	require.InDelta(t, noise/(noise+genuine), c.predict(x, 0).noise, 0.005)
-	require.Equal(t, sprayed, c.predict(x, 0).likeliest)
+	require.InDelta(t, noise/(noise+genuine), c.predict(&c.tape, x, 0).noise, 0.005)
+	require.Equal(t, sprayed, c.predict(&c.tape, x, 0).likeliest)
 
 	c.RepeatedShare = 0.8
 	const tooEarly = 0.5 * 0.5 * 0.125 * 0.8 / 0.21
-	require.InDelta(t, noise/(noise+genuine+tooEarly), c.predict(x, 0.5).noise, 0.005, "half the hold is unseen")
+	require.InDelta(t, noise/(noise+genuine+tooEarly), c.predict(&c.tape, x, 0.5).noise, 0.005, "half the hold is unseen")
 
 	c.LogOdds[repeated] = make([]LogOdds, minPredictions)
-	require.InDelta(t, noise/(noise+genuine*4*0.125), c.predict(x, 0).noise, 0.005, "unlike the repeated pairs")
+	require.InDelta(t, noise/(noise+genuine*4*0.125), c.predict(&c.tape, x, 0).noise, 0.005, "unlike the repeated pairs")
 }
 
 // sharesFound returns the estimate of a classifier that tells the classes apart well, when the one-off events hold
@@ -127,7 +127,7 @@ func TestInputsHoldWhatTheirNamesSay(t *testing.T) {
 	h.event("p", "a")
 	h.fill(20)
 	s := h.sampleOfEvent(held)
-	x := h.featurizer.extract(&s)
+	x := h.newWorker().featurizer.extract(&s)
 	src := x[:endDim]
 	dst := x[endDim : 2*endDim]
 	pair := x[2*endDim:]
@@ -156,10 +156,11 @@ func TestInputsHoldWhatTheirNamesSay(t *testing.T) {
 func TestADecoyCouldHaveBeenAHeldEvent(t *testing.T) {
 	h := noisyStream(1500)
 	near := h.sampleOfEvent(h.events[1200])
+	w := h.newWorker()
 	for k := range class(decoyClasses) {
 		decoys := 0
 		for range 100 {
-			decoy, made := h.makeDecoy(k, &near)
+			decoy, made := w.makeDecoy(k, &near, new([]bool))
 			if !made {
 				continue
 			}

@@ -86,42 +86,42 @@ const (
 )
 
 // makeDecoy makes up noise near an observed sample, with as much hindsight. A decoy must differ from real noise in
-// nothing, or the classifier learns that difference.
-func (d *Denoiser) makeDecoy(k class, near *sample) (decoy sample, made bool) {
-	stream := d.view.Stream()
+// nothing, or the classifier learns that difference. It appends to recurred whether each pair that it tried met again.
+func (w *worker) makeDecoy(k class, near *sample, recurred *[]bool) (decoy sample, made bool) {
+	stream := w.view.Stream()
 	for range decoyAttempts {
-		anchorAt := max(0, near.position-1-d.rng.IntN(decoyScatter))
+		anchorAt := max(0, near.position-1-w.decoyRNG.IntN(decoyScatter))
 		anchor := stream.At(anchorAt)
-		lastAt := min(stream.Len()-1, anchorAt+1+d.rng.IntN(decoyDelay))
+		lastAt := min(stream.Len()-1, anchorAt+1+w.decoyRNG.IntN(decoyDelay))
 		span := stream.At(lastAt).Time - anchor.Time
-		decoy = sample{time: d.drawTime(anchor.Time, span), hindsight: near.hindsight, reviewed: near.reviewed}
-		sources := d.view.Sources(anchor.Time + 1)
-		targets := d.view.Targets(anchor.Time + 1)
-		_, waits := d.underReview[anchor.Pair().Unordered()]
-		if sources.Len() == 0 || targets.Len() == 0 || !waits && d.index.Visibility.Rejects(anchor.Seq, graph.Never) {
+		decoy = sample{time: w.drawTime(anchor.Time, span), hindsight: near.hindsight, reviewed: near.reviewed}
+		sources := w.view.Sources(anchor.Time + 1)
+		targets := w.view.Targets(anchor.Time + 1)
+		_, waits := w.underReview[anchor.Pair().Unordered()]
+		if sources.Len() == 0 || targets.Len() == 0 || !waits && w.index.Visibility.Rejects(anchor.Seq, graph.Never) {
 			continue
 		}
-		decoy.Src = sources.At(d.rng.IntN(sources.Len()))
-		decoy.Dst = targets.At(d.rng.IntN(targets.Len()))
+		decoy.Src = sources.At(w.decoyRNG.IntN(sources.Len()))
+		decoy.Dst = targets.At(w.decoyRNG.IntN(targets.Len()))
 		if k == misdirected {
-			depth := popularDepth >> d.rng.IntN(3)
-			decoy.Src = d.maybeReverse(anchor.Pair()).Src
-			earlier := stream.At(max(0, anchorAt-1-d.rng.IntN(depth)))
-			decoy.Dst = d.maybeReverse(earlier.Pair()).Dst
+			depth := popularDepth >> w.decoyRNG.IntN(3)
+			decoy.Src = w.maybeReverse(anchor.Pair()).Src
+			earlier := stream.At(max(0, anchorAt-1-w.decoyRNG.IntN(depth)))
+			decoy.Dst = w.maybeReverse(earlier.Pair()).Dst
 		}
 		decoy.sprayer = decoy.Src
-		decoy.Pair = d.orient(decoy.Pair)
+		decoy.Pair = w.orient(decoy.Pair)
 		decoy.position = stream.Count(decoy.time)
-		if !d.wouldBeReviewed(&decoy) {
+		if !w.wouldBeReviewed(&decoy) {
 			continue
 		}
-		metAgain := d.meetsAgain(&decoy, decoy.time)
-		d.proof.Early.Chance[k].add(metAgain)
-		if metAgain || d.hasMetSince(decoy.Pair, decoy.time) {
+		metAgain := w.meetsAgain(&decoy, decoy.time)
+		*recurred = append(*recurred, metAgain)
+		if metAgain || w.hasMetSince(decoy.Pair, decoy.time) {
 			continue
 		}
 		if k == sprayed {
-			d.addSiblings(&decoy, anchor.Time, span, targets)
+			w.addSiblings(&decoy, anchor.Time, span, targets)
 		}
 		return decoy, true
 	}
@@ -146,24 +146,24 @@ func (d *Denoiser) isOneWay() bool { return 1000*d.training.Answers < d.classifi
 
 // maybeReverse reverses a pair half of the time on a one-way stream, where the order of the ends does not say which
 // one acted.
-func (d *Denoiser) maybeReverse(p graph.Pair) graph.Pair {
-	if d.isOneWay() && !d.view.TwoSided(graph.Never) && d.rng.IntN(2) == 0 {
+func (w *worker) maybeReverse(p graph.Pair) graph.Pair {
+	if w.isOneWay() && !w.view.TwoSided(graph.Never) && w.decoyRNG.IntN(2) == 0 {
 		return p.Reversed()
 	}
 	return p
 }
 
 // orient orders a made-up pair's ends as the stream would.
-func (d *Denoiser) orient(p graph.Pair) graph.Pair { return d.view.Oriented(d.maybeReverse(p)) }
+func (w *worker) orient(p graph.Pair) graph.Pair { return w.view.Oriented(w.maybeReverse(p)) }
 
 // drawTime draws a time in [start, start+span], on the stream's own ticks.
-func (d *Denoiser) drawTime(start, span graph.Time) graph.Time {
+func (w *worker) drawTime(start, span graph.Time) graph.Time {
 	if span == 0 {
 		return start
 	}
 	// Models that were saved before the stream had shown a gap have no tick.
-	tick := cmp.Or(d.tick, span)
-	return start + tick*graph.Time(d.rng.Int64N(int64(span/tick)+1))
+	tick := cmp.Or(w.tick, span)
+	return start + tick*graph.Time(w.decoyRNG.Int64N(int64(span/tick)+1))
 }
 
 // wouldBeReviewed reports whether a real event in the decoy's place would have opened a review.
@@ -183,23 +183,23 @@ func (d *Denoiser) wouldBeReviewed(decoy *sample) bool {
 }
 
 // addSiblings makes up the rest of a decoy's spray, whose size is log-uniform.
-func (d *Denoiser) addSiblings(decoy *sample, start, span graph.Time, targets graph.Population) {
-	size := int(minSpray * math.Pow(maxSpray/minSpray, d.rng.Float64()))
-	newPairsOnly := d.rng.IntN(2) == 0
+func (w *worker) addSiblings(decoy *sample, start, span graph.Time, targets graph.Population) {
+	size := int(minSpray * math.Pow(maxSpray/minSpray, w.decoyRNG.Float64()))
+	newPairsOnly := w.decoyRNG.IntN(2) == 0
 	for range size - 1 {
-		target := targets.At(d.rng.IntN(targets.Len()))
-		p := d.orient(graph.Pair{Src: decoy.sprayer, Dst: target})
-		if target == decoy.Src || target == decoy.Dst || newPairsOnly && d.view.Pair(p).Count(start) > 0 {
+		target := targets.At(w.decoyRNG.IntN(targets.Len()))
+		p := w.orient(graph.Pair{Src: decoy.sprayer, Dst: target})
+		if target == decoy.Src || target == decoy.Dst || newPairsOnly && w.view.Pair(p).Count(start) > 0 {
 			continue
 		}
-		decoy.siblings = append(decoy.siblings, graph.Edge{Src: p.Src, Dst: p.Dst, Time: d.drawTime(start, span)})
+		decoy.siblings = append(decoy.siblings, graph.Edge{Src: p.Src, Dst: p.Dst, Time: w.drawTime(start, span)})
 	}
 	slices.SortStableFunc(decoy.siblings, byTime)
-	d.sprayTargets.Reset(size)
+	w.sprayTargets.Reset(size)
 	for i := range decoy.siblings {
 		sibling := &decoy.siblings[i]
-		_, isNew := d.sprayTargets.Add(sibling.Other(decoy.sprayer))
-		sibling.First = isNew && d.view.Pair(sibling.Pair()).Count(sibling.Time) == 0
+		_, isNew := w.sprayTargets.Add(sibling.Other(decoy.sprayer))
+		sibling.First = isNew && w.view.Pair(sibling.Pair()).Count(sibling.Time) == 0
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"corvid/denoise/netrl"
@@ -62,7 +63,7 @@ type Learned struct {
 	Events int
 }
 
-// Denoiser judges one stream. It belongs to one goroutine.
+// Denoiser judges one stream. It belongs to one goroutine, and reads the graph on all cores within a call.
 type Denoiser struct {
 	Verdicts VerdictTable
 	Rules    RuleSet
@@ -82,7 +83,8 @@ type Denoiser struct {
 	proof       Proof
 	sweeps      Sweeps
 
-	featurizer featurizer
+	// workers is a pool of them.
+	workers    sync.Pool
 	classifier *classifier
 	agent      *netrl.Agent
 	training   TrainQueue
@@ -103,9 +105,10 @@ type Denoiser struct {
 	cause     graph.Seq
 	decisions []graph.Decision
 	withdrawn map[graph.Pair]bool
-	// sprayTargets and pairEvents are buffers.
-	pairEvents   []graph.Edge
-	sprayTargets graph.NodeSet
+	// These are buffers.
+	pairEvents []graph.Edge
+	evidence   []evidence
+	described  []describedExample
 }
 
 // warmupEvents is the number of events before which every one is kept at once.
@@ -127,7 +130,7 @@ func New(config Config, index *graph.Index, guard Guard) *Denoiser {
 		classifier:  newClassifier(config.Seed),
 		agent:       netrl.New(agentConfig, config.Seed),
 	}
-	d.featurizer = featurizer{view: d.view, verdicts: &d.Verdicts, visibility: &index.Visibility}
+	d.workers.New = func() any { return d.newWorker() }
 	d.rng = rand.New(&d.generators[0])
 	d.agentRNG = rand.New(&d.generators[1])
 	return d

@@ -72,8 +72,9 @@ func (d *Denoiser) decideAsUser(latest graph.Decision, verdict graph.Verdict) {
 func (d *Denoiser) learnFrom(event *graph.Edge, verdict graph.Verdict) {
 	const copies = 8
 	s := d.sampleOf(&Review{Pair: event.Pair(), Time: event.Time, Arrival: d.view.Events() - d.Hindsight()})
-	features := d.featurizer.extract(&s)
-	predicted := d.classifier.predict(features, 0)
+	w := d.workers.Get().(*worker)
+	features := w.featurizer.extract(&s)
+	predicted := d.classifier.predict(&w.tape, features, 0)
 	isReal := verdict == graph.Keep
 	for i := range copies {
 		k := predicted.likeliest
@@ -81,8 +82,9 @@ func (d *Denoiser) learnFrom(event *graph.Edge, verdict graph.Verdict) {
 			k = [...]class{repeated, oneOff}[i%2]
 		}
 		d.classifier.addExample(k, features)
-		d.worldBeforeSample().explore(s.Src, sampleOption(s.Dst, predicted, isReal), predicted.likeliest)
+		d.worldAt(w.featurizer.cutoff).explore(s.Src, sampleOption(s.Dst, predicted, isReal), predicted.likeliest)
 	}
+	d.workers.Put(w)
 	// Before every class has examples, a step would only teach that everything is of this one.
 	if d.classifier.Trained >= minPredictions {
 		d.classifier.learn(d.rng)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"corvid/denoise/netrl"
+	"corvid/internal/nn"
 	"corvid/storage/graph"
 )
 
@@ -21,7 +22,7 @@ func (h *harness) doubtfulEvent(t *testing.T) graph.Decision {
 		}
 		s := h.sampleOfEvent(event)
 		s.hindsight = min(s.hindsight, h.Hindsight())
-		if noise := h.classifier.predict(h.featurizer.extract(&s), 0).noise; noise > 0.45 && noise < 0.55 {
+		if noise := h.classifier.predict(new(nn.Tape), h.newWorker().featurizer.extract(&s), 0).noise; noise > 0.45 && noise < 0.55 {
 			return event
 		}
 	}
@@ -50,7 +51,7 @@ func TestFeedbackMovesTheModelsTowardsTheUsersVerdict(t *testing.T) {
 		}
 		s := h.sampleOfEvent(event)
 		s.hindsight = min(s.hindsight, h.Hindsight())
-		return h.classifier.predict(h.featurizer.extract(&s), 0).noise, rewards
+		return h.classifier.predict(new(nn.Tape), h.newWorker().featurizer.extract(&s), 0).noise, rewards
 	}
 	untold, _ := after(graph.Unjudged)
 	kept, keptRewards := after(graph.Keep)

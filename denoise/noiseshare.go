@@ -6,6 +6,7 @@ import (
 
 	"corvid/denoise/mixture"
 	"corvid/internal/nn"
+	"corvid/internal/parallel"
 )
 
 const (
@@ -65,14 +66,17 @@ func (r *oddsRatios) against(decoy class, likeReference float32) float32 {
 func (c *classifier) estimateShares() (results [decoyClasses]shareEstimate) {
 	var ratios [classes][]oddsRatios
 	for k, predictions := range c.LogOdds {
-		for _, odds := range predictions[max(0, len(predictions)-c.window()):] {
-			ratios[k] = append(ratios[k], *odds.ratios())
+		latest := predictions[max(0, len(predictions)-c.window()):]
+		ratios[k] = make([]oddsRatios, len(latest))
+		for i, odds := range latest {
+			ratios[k][i] = *odds.ratios()
 		}
 	}
 	var estimates [decoyClasses]estimate
-	for k := range class(decoyClasses) {
+	parallel.For(decoyClasses, func(i int) {
+		k := class(i)
 		if len(c.LogOdds[k]) < minPredictions || len(c.LogOdds[oneOff]) < minPredictions {
-			continue
+			return
 		}
 		tails := countTails(&ratios, k, func(r *oddsRatios) float32 { return c.suspicion(r, k) })
 		estimates[k] = tails.estimateFromTail()
@@ -84,7 +88,7 @@ func (c *classifier) estimateShares() (results [decoyClasses]shareEstimate) {
 		}
 		results[k].suspectFrom, results[k].trustedBelow = tails.groupLimits(estimates[k].found)
 		results[k].unevenness = tails.unevenness()
-	}
+	})
 	shares := solveShares(&estimates)
 	scale := min(1, mixture.MaxShare/(shares[random]+shares[misdirected]+shares[sprayed]))
 	for k, share := range shares {

@@ -3,6 +3,7 @@ package denoise
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -207,4 +208,20 @@ func TestTheSuspectsHoldAGoodPartOfTheNoiseThatWasFound(t *testing.T) {
 	require.Equal(t, [2]float32{7, 4}, [2]float32{suspectFrom, trustedBelow})
 	suspectFrom, trustedBelow = tails.groupLimits(0.4)
 	require.Equal(t, [2]float32{4, 3}, [2]float32{suspectFrom, trustedBelow}, "the noise is like the untypical decoys")
+}
+
+func TestVerdictsDoNotDependOnTheNumberOfCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	judge := func() (standing []PackedVerdict) {
+		h := noisyStream(20_000)
+		h.apply(h.Settle(h.seq + 1))
+		require.Greater(t, h.Verdicts.Totals.Dropped, 1000)
+		for _, first := range h.events {
+			standing = append(standing, h.Verdicts.Of(first.Event))
+		}
+		return standing
+	}
+	onOne := judge()
+	runtime.GOMAXPROCS(7)
+	require.Equal(t, onOne, judge())
 }

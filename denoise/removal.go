@@ -45,10 +45,10 @@ func (d *Denoiser) Remove(deletion *graph.Record) []graph.Decision {
 // ends first, so that no last published verdict is hold. The result is valid until the next call.
 func (d *Denoiser) Expire(cause graph.Seq, before graph.Time) []graph.Decision {
 	d.begin(cause)
-	for i := range d.reviews.Items {
-		if r := &d.reviews.Items[i]; r.Time < before {
-			d.finish(r)
-		}
+	expiring := without(d.reviews.Items, func(r Review) bool { return r.Time >= before })
+	found := d.gatherEvidence(expiring, d.isOpenAndOwn)
+	for i := range expiring {
+		d.finish(&expiring[i], &found[i])
 	}
 	d.reviews.Items = without(d.reviews.Items, func(r Review) bool { return r.Time < before })
 	settled := map[graph.Seq]graph.Decision{}

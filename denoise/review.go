@@ -39,6 +39,9 @@ const (
 	eventsInReview = 32
 	// lateEvents is how many later events make an event late. It is below the distance of the features' cutoff.
 	lateEvents = maxSpray / 2
+	// mostEventsEarly is how much sooner a review may end, to be weighed along with others. Added to lateEvents it is
+	// still below that distance, so none of them reads a verdict that another is about to change.
+	mostEventsEarly = 128
 )
 
 // outcome is what a review makes of a pair.
@@ -96,6 +99,8 @@ func (d *Denoiser) closeReview(r *Review) {
 
 func (d *Denoiser) isOpen(r *Review) bool { return !d.reviews.Closed[r.Event] }
 
+func (d *Denoiser) isOpenAndOwn(r *Review) bool { return d.isOpen(r) && d.owns(r.Pair) }
+
 // Reviews counts those in the queue.
 func (d *Denoiser) Reviews() int { return len(d.reviews.Items) }
 
@@ -119,22 +124,41 @@ func (d *Denoiser) indexReviews() {
 
 // finishDueReviews gives their last verdicts to the pairs that have had their hindsight.
 func (d *Denoiser) finishDueReviews(current graph.Pair) {
-	for len(d.reviews.Items) > 0 {
-		r := &d.reviews.Items[0]
-		// The current event's pair waits a turn, by when that event's first verdict will have been applied.
-		if d.unseenShare(r) > 0 || r.Unordered() == current.Unordered() && d.isOpen(r) {
-			return
-		}
+	due := d.reviews.Items[:d.countDueReviews(current)]
+	if len(due) == 0 {
+		return
+	}
+	found := d.gatherEvidence(due, d.isOpenAndOwn)
+	for i := range due {
+		r := &due[i]
 		d.reviews.Items = d.reviews.Items[1:]
 		if r.Trains {
 			d.queueExample(r)
 		}
-		d.finish(r)
+		d.finish(r, &found[i])
 	}
 }
 
+// countDueReviews counts those at the head of the queue that end in this turn. While the classifier weighs them, the
+// first that is due takes along those that nearly are, so that there is work for every core.
+func (d *Denoiser) countDueReviews(current graph.Pair) (count int) {
+	const mostUnseen = 1.0 / 32
+	var unseen float64
+	for ; count < len(d.reviews.Items); count++ {
+		r := &d.reviews.Items[count]
+		// The current event's pair waits a turn, by when that event's first verdict will have been applied.
+		if d.unseenShare(r) > unseen || r.Unordered() == current.Unordered() && d.isOpen(r) {
+			break
+		}
+		if count == 0 && d.config.Settle == 0 && d.proof.isDropping() {
+			unseen = min(mostUnseen, mostEventsEarly/float64(d.Hindsight()))
+		}
+	}
+	return count
+}
+
 // finish ends a review that is leaving the queue.
-func (d *Denoiser) finish(r *Review) {
+func (d *Denoiser) finish(r *Review, found *evidence) {
 	defer d.runs.forgetEnded(r)
 	if !d.isOpen(r) {
 		delete(d.reviews.Closed, r.Event)
@@ -144,7 +168,7 @@ func (d *Denoiser) finish(r *Review) {
 	if !d.owns(r.Pair) {
 		return
 	}
-	result := d.weigh(r)
+	result := d.weigh(r, found)
 	stood := d.impose(r, result)
 	if stood && result.verdict == graph.Keep {
 		d.restoreEarlier(r)
@@ -155,14 +179,19 @@ func (d *Denoiser) finish(r *Review) {
 // gone quiet. The reviews stay open, so if the stream goes on, they end as they would have. The result is valid
 // until the next call.
 func (d *Denoiser) Settle(cause graph.Seq) []graph.Decision {
+	const reviewsAtOnce = 4096
 	d.begin(cause)
 	d.adoptHeld()
 	queue := &d.reviews
 	byArrival := func(r Review, arrival int) int { return r.Arrival - arrival }
 	first, _ := slices.BinarySearchFunc(queue.Items, queue.Paused+1, byArrival)
-	for i := first; i < len(queue.Items); i++ {
-		if r := &queue.Items[i]; d.isOpen(r) && !r.Late && d.owns(r.Pair) {
-			d.impose(r, d.weighEarly(r))
+	isWanted := func(r *Review) bool { return !r.Late && d.isOpenAndOwn(r) }
+	for part := range slices.Chunk(queue.Items[first:], reviewsAtOnce) {
+		found := d.gatherEvidence(part, isWanted)
+		for i := range part {
+			if r := &part[i]; isWanted(r) {
+				d.impose(r, d.weighEarly(r, &found[i]))
+			}
 		}
 	}
 	queue.Paused = d.view.Events()
@@ -207,10 +236,16 @@ func (d *Denoiser) adoptHeld() {
 
 // eventsOf returns the events that have come since a review opened, in order of time, and valid until the next call.
 func (d *Denoiser) eventsOf(r *Review) []graph.Edge {
+	d.pairEvents = d.readEventsOf(r, d.pairEvents)
+	return d.pairEvents
+}
+
+// readEventsOf is eventsOf in the memory of a caller's buffer.
+func (d *Denoiser) readEventsOf(r *Review, buffer []graph.Edge) []graph.Edge {
 	line := d.view.Pair(r.Pair)
 	at := line.Search(r.Time, r.Event)
-	d.pairEvents = line.AppendRange(d.pairEvents[:0], at-eventsInReview, at+2*eventsInReview)
-	return slices.DeleteFunc(d.pairEvents, func(e graph.Edge) bool { return e.Seq < r.Event })
+	near := line.AppendRange(buffer[:0], at-eventsInReview, at+2*eventsInReview)
+	return slices.DeleteFunc(near, func(e graph.Edge) bool { return e.Seq < r.Event })
 }
 
 // impose gives a review's events an outcome, and reports whether any of them stands under no user's rule.

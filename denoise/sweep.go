@@ -90,7 +90,8 @@ func (d *Denoiser) catchUp(e *graph.Edge) {
 	}
 	r := Review{Event: e.Seq, Pair: e.Pair(), Time: e.Time, Actor: e.Src, Since: graph.MinTime}
 	r.Arrival = d.view.Events() - d.Hindsight()
-	if result := d.weigh(&r); result.verdict == graph.Drop {
+	found := d.gatherEvidence([]Review{r}, func(*Review) bool { return true })
+	if result := d.weigh(&r, &found[0]); result.verdict == graph.Drop {
 		d.decide(latest, result.verdict, result.reason, result.noise)
 	}
 }

@@ -74,66 +74,118 @@ func (d *Denoiser) Train() {
 		return
 	}
 	reviewed := stream.Len() - (d.view.Events() - d.oldestArrival())
-	for _, example := range examples {
-		s := sample{Pair: example.Pair, time: example.Time, hindsight: example.Hindsight, reviewed: reviewed}
-		s.position = stream.Count(example.Time)
-		d.trainOn(s)
+	seed := d.rng.Uint64()
+	for part := range slices.Chunk(examples, 4*trainingGap) {
+		d.described = nn.Resized(d.described, len(part))
+		d.onAllCores(len(part), 2, func(w *worker, i int) {
+			example := &part[i]
+			s := sample{Pair: example.Pair, time: example.Time, hindsight: example.Hindsight, reviewed: reviewed}
+			s.position = stream.Count(example.Time)
+			w.generator.Seed(seed, graph.Mix(uint64(d.classifier.Trained+i)))
+			w.describeExample(&d.described[i], s)
+		})
+		for i := range d.described {
+			d.trainOn(&d.described[i])
+		}
 	}
 	d.payRewards()
 }
 
-// trainOn learns from an observed sample, and from one decoy of each class that is placed near it.
-func (d *Denoiser) trainOn(observed sample) {
-	c := d.classifier
+// describedSample is a sample with its features, and the cutoff that they were read with.
+type describedSample struct {
+	sample
+	features [featureDim]float32
+	cutoff   graph.Time
+}
+
+// describedExample is all that training reads from the graph for one example: the observed pair, and one decoy of
+// each class that is placed near it.
+type describedExample struct {
+	observed describedSample
+	// metAfterSpray is set if the pair met again after any spray around it had ended.
+	metAgain, metAfterSpray bool
+	decoys                  [decoyClasses]struct {
+		describedSample
+		made bool
+		// recurred says of each pair that was tried whether it met again.
+		recurred []bool
+	}
+}
+
+func (w *worker) describeExample(dst *describedExample, observed sample) {
 	// When a stream goes quiet, held events are settled early. So some examples get less hindsight too.
 	hindsight := observed.hindsight
-	if d.rng.IntN(8) == 0 {
-		hindsight = int(float64(hindsight) * math.Pow(d.rng.Float64(), 2))
+	if w.decoyRNG.IntN(8) == 0 {
+		hindsight = int(float64(hindsight) * math.Pow(w.decoyRNG.Float64(), 2))
 	}
-	// predict also keeps the prediction for the next estimate of the shares.
-	predict := func(k class, s sample) ([]float32, prediction) {
+	describe := func(dst *describedSample, s sample) {
+		dst.sample = s
 		s.hindsight = hindsight
-		features := d.featurizer.extract(&s)
-		predicted := c.predict(features, 0)
+		copy(dst.features[:], w.featurizer.extract(&s))
+		dst.cutoff = w.featurizer.cutoff
+	}
+	describe(&dst.observed, observed)
+	dst.metAgain = w.meetsAgain(&observed, observed.time)
+	dst.metAfterSpray = dst.metAgain && w.meetsAgain(&observed, w.timeAfter(&observed, 2*maxSpray))
+	for k := range dst.decoys {
+		decoy := &dst.decoys[k]
+		decoy.recurred = decoy.recurred[:0]
+		var s sample
+		s, decoy.made = w.makeDecoy(class(k), &observed, &decoy.recurred)
+		if decoy.made {
+			describe(&decoy.describedSample, s)
+		}
+	}
+}
+
+func (d *Denoiser) trainOn(example *describedExample) {
+	c := d.classifier
+	// predict also keeps the prediction for the next estimate of the shares.
+	predict := func(k class, s *describedSample) prediction {
+		predicted := c.predict(&c.tape, s.features[:], 0)
 		c.addPrediction(k, predicted)
-		return features, predicted
+		return predicted
 	}
 	// The agent has nothing to decide on a stream with no noise.
 	trainsAgent := d.proof.isDropping() || d.labelled
 
-	metAgain := d.meetsAgain(&observed, observed.time)
+	observed := &example.observed
+	metAgain := example.metAgain
 	c.RepeatedShare += (nn.Indicator(metAgain) - c.RepeatedShare) / float32(c.window())
 	k := oneOff
 	if metAgain {
 		k = repeated
 	}
-	features, predicted := predict(k, observed)
-	d.auditObserved(&observed, predicted, metAgain)
+	predicted := predict(k, observed)
+	d.auditObserved(&observed.sample, predicted, metAgain)
 	// An example is left out with its probability of being noise. A spray can hit one node twice, so only a meeting
 	// after any spray has ended lowers that.
 	noise := predicted.noise
-	if metAgain && d.meetsAgain(&observed, d.timeAfter(&observed, 2*maxSpray)) {
+	if example.metAfterSpray {
 		noise = d.noiseIfRepeated(predicted, 1)
 	}
 	if d.rng.Float32() >= noise {
-		c.addExample(k, features)
+		c.addExample(k, observed.features[:])
 	}
 	if trainsAgent && !metAgain {
 		// The agent is told that the event is real with probability 1 − noise/2. Decoys teach it the rest.
-		d.runEpisode(observed.Pair, predicted, d.agentRNG.Float32() >= predicted.noise/2)
+		d.runEpisode(observed, predicted, d.agentRNG.Float32() >= predicted.noise/2)
 	}
 
 	for k := range class(decoyClasses) {
-		decoy, made := d.makeDecoy(k, &observed)
-		if !made {
+		decoy := &example.decoys[k]
+		for _, recurred := range decoy.recurred {
+			d.proof.Early.Chance[k].add(recurred)
+		}
+		if !decoy.made {
 			continue
 		}
-		features, predicted := predict(k, decoy)
-		c.addExample(k, features)
-		d.auditDecoy(&decoy, k, predicted)
+		predicted := predict(k, &decoy.describedSample)
+		c.addExample(k, decoy.features[:])
+		d.auditDecoy(&decoy.sample, k, predicted)
 		episodes := (decoyRate*c.Shares[k] + 0.01) * (1 - c.RepeatedShare)
 		for ; trainsAgent && episodes > d.agentRNG.Float32(); episodes-- {
-			d.runEpisode(decoy.Pair, predicted, false)
+			d.runEpisode(&decoy.describedSample, predicted, false)
 		}
 	}
 	c.Trained++

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"math"
 
+	"github.com/sourcegraph/conc/panics"
+
+	"corvid/internal/nn"
 	"corvid/storage/graph"
 )
 
@@ -12,39 +15,83 @@ const minNoiseToDrop = 0.2
 
 var errNotANumber = errors.New("the probability of noise is not a number")
 
+// sureRepeats is how often chance alone does not bring a pair together again.
+const sureRepeats = 3
+
+// evidence is what the graph and the classifier say of a pair under review.
+type evidence struct {
+	repeats int
+	// These are set for a pair with fewer than sureRepeats.
+	predicted prediction
+	cutoff    graph.Time
+	// failure is set if the classifier panicked on the pair.
+	failure *panics.Recovered
+}
+
+// gatherEvidence reads on all cores what weigh needs for those of some reviews that are wanted. That is nothing
+// unless some noise is being dropped. The result is valid until the next call.
+func (d *Denoiser) gatherEvidence(reviews []Review, isWanted func(*Review) bool) []evidence {
+	const reviewsAtOnce = 16
+	all := nn.Resized(d.evidence, len(reviews))
+	d.evidence = all
+	clear(all)
+	if !d.proof.isDropping() {
+		return all
+	}
+	d.onAllCores(len(reviews), reviewsAtOnce, func(w *worker, i int) {
+		if isWanted(&reviews[i]) {
+			all[i] = w.evidenceOn(&reviews[i])
+		}
+	})
+	return all
+}
+
+func (w *worker) evidenceOn(r *Review) evidence {
+	w.reviewEvents = w.readEventsOf(r, w.reviewEvents)
+	found := evidence{repeats: w.countRepeats(r, w.reviewEvents)}
+	if found.repeats < sureRepeats {
+		observed := w.sampleOf(r)
+		found.failure = panics.Try(func() {
+			found.predicted = w.classifier.predict(&w.tape, w.featurizer.extract(&observed), w.unseenShare(r))
+		})
+		found.cutoff = w.featurizer.cutoff
+	}
+	return found
+}
+
 // weigh returns what the evidence so far makes of a pair. It changes nothing, so that a pause leaves no trace. If a
 // model fails, the pair is kept, since that loses nothing.
-func (d *Denoiser) weigh(r *Review) (result outcome) {
+func (d *Denoiser) weigh(r *Review, found *evidence) (result outcome) {
 	if run := d.runs.suspectAround(r); run != nil && d.isSpray(run) && !d.metAfter(r, run) {
 		return outcome{verdict: graph.Drop, reason: graph.InRun, noise: run.noise()}
 	}
 	if !d.proof.isDropping() {
 		return outcome{verdict: graph.Keep, reason: graph.NoNoise}
 	}
-	if !d.guard(func() { result = d.classify(r) }) {
+	if !d.guard(func() { result = d.classify(r, found) }) {
 		return outcome{verdict: graph.Keep, reason: graph.ModelFailed}
 	}
 	return result
 }
 
 // weighEarly is weigh for a pause. It leaves a pair that has met again kept, since that meeting may have come late.
-func (d *Denoiser) weighEarly(r *Review) outcome {
-	result := d.weigh(r)
-	if result.reason != graph.InRun && d.countRepeats(r) > 0 {
+func (d *Denoiser) weighEarly(r *Review, found *evidence) outcome {
+	result := d.weigh(r, found)
+	if result.reason != graph.InRun && d.countRepeats(r, d.eventsOf(r)) > 0 {
 		return outcome{verdict: graph.Keep, reason: graph.Repeated}
 	}
 	return result
 }
 
-func (d *Denoiser) classify(r *Review) outcome {
-	// Chance alone does not bring a pair together this often.
-	const sureRepeats = 3
-	repeats := d.countRepeats(r)
+func (d *Denoiser) classify(r *Review, found *evidence) outcome {
+	if found.failure != nil {
+		panic(found.failure)
+	}
+	repeats := found.repeats
 	if repeats >= sureRepeats {
 		return outcome{verdict: graph.Keep, reason: graph.Repeated}
 	}
-	observed := d.sampleOf(r)
-	predicted := d.classifier.predict(d.featurizer.extract(&observed), d.unseenShare(r))
+	predicted := found.predicted
 	if repeats > 0 {
 		predicted.noise = d.noiseIfRepeated(predicted, repeats)
 	}
@@ -56,7 +103,7 @@ func (d *Denoiser) classify(r *Review) outcome {
 		result.reason = graph.Repeated
 	case predicted.noise < minNoiseToDrop:
 		result.reason = graph.LooksReal
-	case d.wouldKeep(observed.Pair, predicted):
+	case d.wouldKeep(r.Pair, found.cutoff, predicted):
 		result.reason = graph.AgentKept
 	default:
 		result.verdict = graph.Drop
@@ -65,10 +112,10 @@ func (d *Denoiser) classify(r *Review) outcome {
 	return result
 }
 
-// countRepeats counts the other times at which a pair has met since its review opened.
-func (d *Denoiser) countRepeats(r *Review) (repeats int) {
+// countRepeats counts the other times at which a pair has met, among its review's events.
+func (d *Denoiser) countRepeats(r *Review, events []graph.Edge) (repeats int) {
 	previous := r.Time
-	for _, e := range d.eventsOf(r) {
+	for _, e := range events {
 		if e.Time != previous && e.Time != r.Time && !d.Verdicts.Of(e.Seq).Verdict().IsFinal() {
 			repeats++
 		}

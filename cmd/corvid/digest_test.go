@@ -106,7 +106,7 @@ func TestDigestOfVerdictsAndWeights(t *testing.T) {
 	if !hasReferenceKernels() {
 		t.Skip("the digests hold only for the AVX2 kernels")
 	}
-	assert.Equal(t, "f341f1023f760ff9", digestOf(verdicts), "verdicts")
-	assert.Equal(t, "50602d2df2eef678", digestOf(scores), "scores")
-	assert.Equal(t, "87d9b025c30ee259", digestOf(firstColumns(predictions, 6)), "predictions")
+	assert.Equal(t, "b9c0a5d6b7edd362", digestOf(verdicts), "verdicts")
+	assert.Equal(t, "9b2284c546849f59", digestOf(scores), "scores")
+	assert.Equal(t, "1899ad24d767de9a", digestOf(firstColumns(predictions, 6)), "predictions")
 }
