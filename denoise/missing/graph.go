@@ -105,6 +105,7 @@ const noFold = folds
 // hide returns the graph as it would be if a fold's pairs had never been recorded.
 func (p *pairs) hide(fold int) *visible {
 	g := &visible{pairs: p, nodes: make([]node, p.Nodes)}
+	p.makeRoom(g.nodes, fold)
 	for i := range p.list {
 		one := &p.list[i]
 		for _, ends := range [2][2]int32{{one.u, one.v}, {one.v, one.u}} {
@@ -140,6 +141,24 @@ func (p *pairs) hide(fold int) *visible {
 		}
 	}
 	return g
+}
+
+// makeRoom gives each node room for its links outside a fold, in one array for all.
+func (p *pairs) makeRoom(nodes []node, fold int) {
+	counts := make([]int, len(nodes))
+	total := 0
+	for i := range p.list {
+		if one := &p.list[i]; int(one.fold) != fold {
+			counts[one.u]++
+			counts[one.v]++
+			total += 2
+		}
+	}
+	room := make([]link, total)
+	for v, count := range counts {
+		nodes[v].links = room[:0:count]
+		room = room[count:]
+	}
 }
 
 // strongest returns as many of a node's links as are followed.

@@ -119,7 +119,7 @@ func (m *model) searchAll(ctx context.Context, g *visible, options Options) ([]L
 			s.search(u)
 			for i, logit := range m.logits(&tape, s.features) {
 				if logit >= floor {
-					features := [featureDim]float32(s.features.Row(i))
+					features := new([featureDim]float32(s.features.Row(i)))
 					found[part] = append(found[part], offer{u: u, v: s.candidates[i], logit: logit, features: features})
 				}
 			}
@@ -134,9 +134,11 @@ func (m *model) searchAll(ctx context.Context, g *visible, options Options) ([]L
 
 // offer is a candidate, as one of its ends sees it.
 type offer struct {
-	u, v     int32
-	logit    float32
-	features [featureDim]float32
+	u, v  int32
+	logit float32
+	// features is apart, so that lists of offers are small. Copying a large one cannot be interrupted, and holds up a
+	// whole server if the garbage collector starts meanwhile.
+	features *[featureDim]float32
 }
 
 func (m *model) merge(offers []offer, options Options) (links []Link) {

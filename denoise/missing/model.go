@@ -99,7 +99,7 @@ func (m *model) bestOffers(examples []example, n int) []labelled {
 		}
 		for i, logit := range m.logits(&tape, batch) {
 			e := &part[i]
-			offers = append(offers, labelled{offer: offer{u: e.u, v: e.v, logit: logit, features: e.features},
+			offers = append(offers, labelled{offer: offer{u: e.u, v: e.v, logit: logit, features: &e.features},
 				hidden: e.hidden})
 		}
 	}
