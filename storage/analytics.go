@@ -22,7 +22,7 @@ func (s *Store) SaveAnalytics(result []byte) (saved uint64, err error) {
 		return 0, err
 	}
 	next := last.next(result)
-	err = s.writeBlob(keyAnalyticsPart, next, result)
+	err = s.writeBlob(keyAnalyticsPart, next, result, func() {})
 	if err == nil {
 		err = s.putJSON([]byte{keyAnalytics}, next)
 	}

@@ -29,7 +29,7 @@ func (b blob) keys(prefix byte) [][]byte {
 }
 
 // writeBlob gives each part a transaction of its own, so that events and verdicts are stored in between.
-func (s *Store) writeBlob(prefix byte, b blob, value []byte) error {
+func (s *Store) writeBlob(prefix byte, b blob, value []byte, rest func()) error {
 	for part, key := range b.keys(prefix) {
 		end := min(len(value), (part+1)*partSize)
 		data := value[part*partSize : end : end]
@@ -37,6 +37,7 @@ func (s *Store) writeBlob(prefix byte, b blob, value []byte) error {
 		if err != nil {
 			return err
 		}
+		rest()
 	}
 	return nil
 }

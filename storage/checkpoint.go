@@ -40,8 +40,10 @@ func (s *Store) Checkpoint() (checkpoint Checkpoint, state []byte, err error) {
 
 // SaveCheckpoint moves the checkpoint on. With no state the models stay as they were saved, and with no pages the
 // index does. The bulk is written first and takes effect with one small transaction, so a crash leaves either
-// the old checkpoint or the new.
-func (s *Store) SaveCheckpoint(c *Checkpoint, at VerdictHead, state []byte, pages []paging.Page) (err error) {
+// the old checkpoint or the new. Between two parts of the bulk, each about a millisecond's work, it calls rest.
+func (s *Store) SaveCheckpoint(
+	c *Checkpoint, at VerdictHead, state []byte, pages []paging.Page, rest func(),
+) (err error) {
 	s.pages.writing.Lock()
 	defer s.pages.writing.Unlock()
 	next := Checkpoint{Through: c.Through, State: c.State, Index: c.Index}
@@ -49,11 +51,11 @@ func (s *Store) SaveCheckpoint(c *Checkpoint, at VerdictHead, state []byte, page
 		next.Through = at.Through
 		next.State = c.State.next(state)
 		next.Garbage = c.State.keys(keyCheckpointPart)
-		err = s.writeBlob(keyCheckpointPart, next.State, state)
+		err = s.writeBlob(keyCheckpointPart, next.State, state, rest)
 	}
 	if pages != nil && err == nil {
 		next.Index = IndexPoint{Version: c.Index.Version + 1, Saved: true, VerdictHead: at}
-		err = s.pages.write(next.Index.Version, pages)
+		err = s.pages.write(next.Index.Version, pages, rest)
 	}
 	if err == nil {
 		err = s.putJSON([]byte{keyCheckpoint}, next)

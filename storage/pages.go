@@ -163,12 +163,16 @@ func (p *pages) read(key paging.Key, use func(data []byte) error) error {
 	return nil
 }
 
-func (p *pages) write(version uint64, pages []paging.Page) error {
+func (p *pages) write(version uint64, pages []paging.Page, rest func()) error {
+	const pagesInPart = 256
 	batch := p.db.NewWriteBatchAt(version)
 	defer batch.Cancel()
-	for _, page := range pages {
+	for i, page := range pages {
 		if err := writePage(batch, page); err != nil {
 			return err
+		}
+		if (i+1)%pagesInPart == 0 {
+			rest()
 		}
 	}
 	return batch.Flush()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"corvid/internal/paging"
+	"corvid/internal/wait"
 	"corvid/storage"
 	"corvid/storage/graph"
 	"corvid/stream/core"
@@ -22,15 +23,22 @@ type generation struct {
 	// checkpoint belongs to the save that is under way, if there is one. saving then gets its result.
 	checkpoint storage.Checkpoint
 	saving     chan error
+	// hurry has that save stop resting.
+	hurry context.CancelFunc
 	// begun is the record of the latest checkpoint that was begun, and modelsAt that of the stored models.
 	begun, modelsAt graph.Seq
 	// judgingTimeThen is the engine's judging time when that checkpoint began.
 	judgingTimeThen time.Duration
-	// pause is how long it held judging up, and took how long it took in all. took is set before its result is sent.
+	// pause is how long it held judging up, and took how long it took in all, less its rests.
+	// took is set before its result is sent.
 	pause, took time.Duration
 	// toPack counts the pages that are still to be packed ahead of a checkpoint that has fallen due.
 	toPack int
 }
+
+// restBetweenWrites follows each part of a checkpoint that nobody waits for. Written in one go, it would take the
+// cores and the disk from the verdicts.
+const restBetweenWrites = 5 * time.Millisecond
 
 var manifestKey = paging.Key{Kind: 'T'}
 
@@ -77,16 +85,15 @@ func (e *Engine) checkpointIfDue(caughtUp bool) error {
 	}
 	// Events can leave the log only once a checkpoint has seen them expire.
 	expired := caughtUp && p.Expiry > g.begun
-	if crowded || expired {
-		return e.beginCheckpoint()
+	isBehind := p.WaitingEvents > farBehind
+	isTime := g.saving == nil && e.JudgingTime()-g.judgingTimeThen >= max(8*time.Second, 30*g.pause, 8*g.took)
+	if crowded || expired || isTime && (isBehind || g.packAhead()) {
+		err = e.beginCheckpoint()
 	}
-	if g.saving != nil || e.JudgingTime()-g.judgingTimeThen < max(8*time.Second, 30*g.pause, 8*g.took) {
-		return nil
+	if g.saving != nil && (crowded || isBehind) {
+		g.hurry()
 	}
-	if p.WaitingEvents > farBehind || g.packAhead() {
-		return e.beginCheckpoint()
-	}
-	return nil
+	return err
 }
 
 // limitPages holds the index to some bytes, and reports whether that takes a checkpoint.
@@ -104,7 +111,7 @@ func (g *generation) limitPages(limit int64) (crowded bool, err error) {
 
 // packAhead spreads most of a checkpoint's pause over many short ones, and reports whether that is done.
 func (g *generation) packAhead() (done bool) {
-	const pagesAtOnce, longest = 256, 5 * time.Millisecond
+	const pagesAtOnce, longest = 256, 2 * time.Millisecond
 	pages := g.state.Pages()
 	if g.toPack <= 0 {
 		g.toPack = pages.Unpacked()
@@ -139,18 +146,27 @@ func (g *generation) beginCheckpoint() error {
 	g.begun = at.Through
 	g.pause = time.Since(start)
 	g.toPack = 0
+	unhurried, hurry := context.WithCancel(context.Background())
+	g.hurry = hurry
 	go func() {
-		err := g.writeCheckpoint(models, snapshot, manifest)
+		var rested time.Duration
+		err := g.writeCheckpoint(models, snapshot, manifest, func() {
+			from := time.Now()
+			wait.Sleep(unhurried, restBetweenWrites)
+			rested += time.Since(from)
+		})
 		if g.saved != nil {
 			g.saved(at.Through, err)
 		}
-		g.took = time.Since(start)
+		g.took = time.Since(start) - rested
 		done <- err
 	}()
 	return nil
 }
 
-func (g *generation) writeCheckpoint(models *core.Models, snapshot *paging.Snapshot, manifest core.Manifest) error {
+func (g *generation) writeCheckpoint(
+	models *core.Models, snapshot *paging.Snapshot, manifest core.Manifest, rest func(),
+) error {
 	var encoded []byte
 	if models != nil {
 		encoded = stored.EncodeModels(models)
@@ -158,7 +174,7 @@ func (g *generation) writeCheckpoint(models *core.Models, snapshot *paging.Snaps
 	at := storage.VerdictHead(manifest.At)
 	root := stored.EncodeManifest(&manifest)
 	pages := append(snapshot.Pages(), paging.Page{Key: manifestKey, Data: root})
-	if err := g.store.SaveCheckpoint(&g.checkpoint, at, encoded, pages); err != nil {
+	if err := g.store.SaveCheckpoint(&g.checkpoint, at, encoded, pages, rest); err != nil {
 		return err
 	}
 	snapshot.Saved()
@@ -170,6 +186,7 @@ func (g *generation) finishCheckpoint() error {
 	if g.saving == nil {
 		return nil
 	}
+	g.hurry()
 	err := <-g.saving
 	g.saving = nil
 	return err

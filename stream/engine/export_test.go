@@ -12,5 +12,5 @@ func (e *Engine) Models() core.Models { return e.current.state.SnapshotModels() 
 func (e *Engine) SpoilCheckpoint() error {
 	g := e.current
 	at := storage.VerdictHead(g.state.Position())
-	return g.store.SaveCheckpoint(&g.checkpoint, at, []byte("not a checkpoint"), nil)
+	return g.store.SaveCheckpoint(&g.checkpoint, at, []byte("not a checkpoint"), nil, func() {})
 }
