@@ -19,6 +19,7 @@ import (
 	"corvid/api"
 	"corvid/ingest/kafka"
 	"corvid/internal/broker"
+	"corvid/internal/parallel"
 	"corvid/stream/engine"
 	"corvid/stream/service"
 )
@@ -111,6 +112,7 @@ func (c *serveCommand) serve(
 	if err := cmp.Or(configErr, parserErr, memoryErr); err != nil {
 		return err
 	}
+	parallel.AddSpareThread()
 	config.Memory = memory
 	config.Dir = c.Data
 	config.Log = log

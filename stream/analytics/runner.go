@@ -156,14 +156,14 @@ func (r *Runner) next(ctx context.Context) (*Result, error) {
 // runApart runs a method that touches only its own copy of the graph, so a shutdown need not wait for it.
 func runApart(ctx context.Context, method func() error) error {
 	done := make(chan error, 1)
-	go func() {
+	parallel.GoInBackground(func() {
 		defer func() {
 			if cause := recover(); cause != nil {
 				done <- fmt.Errorf("%w: %v", errMethodFailed, cause)
 			}
 		}()
 		done <- method()
-	}()
+	})
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
