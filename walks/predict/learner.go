@@ -35,7 +35,7 @@ const (
 var (
 	historySchedule     = newSchedule(1.0/3/historyBatch, 1.0/256/historyBatch, 20_000)
 	walksOnlySchedule   = newSchedule(1.0/walksBatch, 1.0/256/walksBatch, 12_000)
-	trialSchedule       = newSchedule(1.0/12, 1.0/1024, 1500)
+	trialSchedule       = newSchedule(1.0/12, 1.0/4096, 1500)
 	calibrationSchedule = newSchedule(1.0/16, 1.0/4096, 4000)
 )
 

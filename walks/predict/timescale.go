@@ -29,6 +29,8 @@ const (
 	gapsInReach = 4
 	// Unit stops moving after this many events, since the weights have by then come to rely on it.
 	unitSettles = 1 << 13
+	// From then on Alpha moves only by more than this factor, since each move weighs every event again.
+	leastAlphaChange = 1.5
 )
 
 func newTimeScale() TimeScale { return TimeScale{Unit: 1e9, Step: 1} }
@@ -88,7 +90,10 @@ func (s *TimeScale) Observe(view graph.View, e *graph.Edge, n int) {
 		return
 	}
 	s.Step = graph.Time(max(1, s.StreamGaps.typical()))
-	s.Alpha = 1e9 * s.NodeGaps.Count / (gapsInReach * s.NodeGaps.Sum)
+	alpha := 1e9 * s.NodeGaps.Count / (gapsInReach * s.NodeGaps.Sum)
+	if n <= unitSettles || max(alpha, s.Alpha) > leastAlphaChange*min(alpha, s.Alpha) {
+		s.Alpha = alpha
+	}
 	if n <= unitSettles {
 		s.Unit = graph.Time(max(1, s.NodeGaps.typical()/256))
 	}
