@@ -104,6 +104,16 @@ func (p *Past) Len() int {
 	return p.line.chunks[p.whole-1].end + len(p.run)
 }
 
+// Runs yields all the events, dropped ones included, oldest first and a chunk at a time.
+func (p *Past) Runs(yield func([]Edge) bool) {
+	for _, ref := range p.line.chunks[:p.whole] {
+		if !yield(p.index.edgesOf(ref.chunk)) {
+			return
+		}
+	}
+	yield(p.run)
+}
+
 // AppendRecent appends up to n events, newest first, leaving out those that are
 // dropped or that copy the one before. To bound its cost it gives up after about
 // eight of those for each wanted. The caller must not change the events.

@@ -86,6 +86,7 @@ func (c *SourceContext) FindSignals() {
 	c.hasSignals = true
 	c.Signalled.Reset(signalledLimit)
 	c.Signals = c.Signals[:0]
+	c.findAllPartners()
 	c.weighPartners()
 	c.findPeers()
 	c.followNewcomers()

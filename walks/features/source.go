@@ -37,6 +37,9 @@ type SourceContext struct {
 	// Partners are the other ends of the recent events. A partner's number, or rank, is 0 for the latest.
 	Partners     graph.NodeSet
 	partnerStats []partnerStats
+	// allPartners, unless it is nil, holds every node that the source has met. It is Partners or partnersRead.
+	allPartners  *graph.NodeSet
+	partnersRead graph.NodeSet
 
 	// Nearby nodes are two or three hops away. Reach[h][i] weighs the paths of h+2 hops to the i-th of them.
 	Nearby graph.NodeSet
@@ -111,6 +114,10 @@ func (c *SourceContext) set(view graph.View, node graph.NodeID, events graph.Tim
 	c.Recent = c.Past.AppendRecent(c.Recent[:0], sourceDepth)
 	c.DescribeSource(c.Vector[:], node, &c.Past, c.Recent)
 	c.findPartners()
+	c.allPartners = nil
+	if len(c.Recent) == c.Past.Len() && !view.HasExpired() {
+		c.allPartners = &c.Partners
+	}
 	c.findNearby()
 }
 
@@ -185,14 +192,26 @@ func (c *SourceContext) anyMeeting(v graph.NodeID, passes func(*graph.Edge) bool
 
 // HasMet reports whether the source has had an event with v, even one that was dropped or has expired.
 func (c *SourceContext) HasMet(v graph.NodeID) bool {
-	if c.Partners.Find(v) >= 0 {
-		return true
+	if c.allPartners != nil {
+		return c.allPartners.Find(v) >= 0
 	}
-	recentIsAll := len(c.Recent) >= c.Past.Len() && !c.View.HasExpired()
-	if recentIsAll {
-		return false
+	return c.Partners.Find(v) >= 0 || c.View.Pair(graph.Pair{Src: c.Node, Dst: v}).Count(c.Time) > 0
+}
+
+// findAllPartners sets allPartners, unless reading the source's past would cost more than looking up some hundreds
+// of pairs does.
+func (c *SourceContext) findAllPartners() {
+	const mostRead = 3072
+	if c.allPartners != nil || c.Past.Len() > mostRead || c.View.HasExpired() {
+		return
 	}
-	return c.View.Pair(graph.Pair{Src: c.Node, Dst: v}).Count(c.Time) > 0
+	c.allPartners = &c.partnersRead
+	c.allPartners.Reset(mostRead)
+	for run := range c.Past.Runs {
+		for i := range run {
+			c.allPartners.Add(run[i].Other(c.Node))
+		}
+	}
 }
 
 func (c *SourceContext) findPartners() {

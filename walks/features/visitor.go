@@ -34,6 +34,9 @@ func (c *SourceContext) hasVisited(v graph.NodeID) bool {
 
 // MeetingsWith returns the events between the source and v.
 func (c *SourceContext) MeetingsWith(v graph.NodeID) graph.Past {
+	if c.allPartners != nil && c.allPartners.Find(v) < 0 {
+		return c.View.TimelineOf(nil).Before(c.Time)
+	}
 	if len(c.visits) == 0 {
 		return c.View.Pair(graph.Pair{Src: c.Node, Dst: v}).Before(c.Time)
 	}
