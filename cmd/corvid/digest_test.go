@@ -107,6 +107,6 @@ func TestDigestOfVerdictsAndWeights(t *testing.T) {
 		t.Skip("the digests hold only for the AVX2 kernels")
 	}
 	assert.Equal(t, "b9c0a5d6b7edd362", digestOf(verdicts), "verdicts")
-	assert.Equal(t, "9b2284c546849f59", digestOf(scores), "scores")
-	assert.Equal(t, "1899ad24d767de9a", digestOf(firstColumns(predictions, 6)), "predictions")
+	assert.Equal(t, "6c230d00c78f1c69", digestOf(scores), "scores")
+	assert.Equal(t, "addd5d8b520c3369", digestOf(firstColumns(predictions, 6)), "predictions")
 }

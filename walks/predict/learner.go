@@ -190,14 +190,11 @@ func (l *Learner) scheduleTraining(e *graph.Edge) {
 // FineTune goes over the events seen once more, with a learning rate that falls along a cosine, to
 // settle a model that is about to be saved. It calls progress after each batch.
 func (l *Learner) FineTune(view graph.View, progress func(done, batches int) error) error {
-	const eventsPerBatch, batchesPerCalibration = 21, 12
+	const eventsPerBatch, batchesPerCalibration = 64, 4
 	if l.Seen < firstExample {
 		return nil
 	}
 	batches := min(l.Seen, fineTuneDepth) / eventsPerBatch
-	if !l.model.Settings.UseHistory {
-		batches /= 3
-	}
 	for batch := range batches {
 		step := l.newStep(shards - l.Batch.Shards)
 		step.rateScale = float32(1+math.Cos(math.Pi*float64(batch)/float64(batches))) / 2
