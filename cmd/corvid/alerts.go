@@ -52,7 +52,7 @@ func (c *alertsCommand) askFile(in *invocation) (found []query.Alert, err error)
 	if err != nil {
 		return nil, err
 	}
-	err = c.replayVerdicts(in, data, func(r *offline.Replay) (err error) {
+	err = c.replay(in, data, learnsNothing, func(r *offline.Replay) (err error) {
 		if err := r.Settle(in); err != nil {
 			return err
 		}

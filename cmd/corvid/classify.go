@@ -65,7 +65,7 @@ func checkClasses(nodes []ingest.Item) error {
 
 func (c *classifyCommand) believe(in *invocation, data input) (g *graph.Static, beliefs nn.Matrix, err error) {
 	if !data.static && !c.sparsifies() {
-		err = c.replay(in, data, true, func(r *offline.Replay) (err error) {
+		err = c.replay(in, data, learnsNothing, func(r *offline.Replay) (err error) {
 			if _, err := r.Finish(in); err != nil {
 				return err
 			}

@@ -167,7 +167,7 @@ func (c *denoiseCommand) judgeStream(in *invocation, data input) (judged rulings
 	var outcome offline.FinalVerdicts
 	var links []offline.MissingLink
 	var end graph.Time
-	err = c.replayVerdicts(in, data, func(r *offline.Replay) (err error) {
+	err = c.replay(in, data, learnsNothing, func(r *offline.Replay) (err error) {
 		if outcome, err = r.Finish(in); err != nil {
 			return err
 		}

@@ -63,7 +63,11 @@ func (c *evalCommand) Run(in *invocation) error {
 		return c.testDenoiser(in, data)
 	}
 	var report evaluate.Report
-	err = c.replay(in, data, !c.Online, func(r *offline.Replay) (err error) {
+	learns := learnsUnlessGiven
+	if c.Online {
+		learns = learnsAll
+	}
+	err = c.replay(in, data, learns, func(r *offline.Replay) (err error) {
 		options := evaluate.Options{Train: c.Model == "" && !c.Online, Sample: c.Sample, Seed: in.seed}
 		options.Type = c.OfType
 		report, err = evaluate.Links(in, r, options)

@@ -13,7 +13,7 @@ import (
 
 func (c *evalCommand) testDenoiser(in *invocation, data input) error {
 	replay := func(events []ingest.Item, work func(*offline.Replay) error) error {
-		return c.replayVerdicts(in, input{edges: spool.Of(events), nodes: data.nodes}, work)
+		return c.replay(in, input{edges: spool.Of(events), nodes: data.nodes}, learnsNothing, work)
 	}
 	catches, err := evaluate.Denoising{Events: data.edges.Slice(), Replay: replay, Seed: in.seed}.All(in, c.Noise)
 	if err != nil {

@@ -132,7 +132,7 @@ func (c *predictCommand) askFile(in *invocation, out *answerWriter) error {
 		return err
 	}
 	data.includeBlocks()
-	return c.replay(in, data, true, func(r *offline.Replay) error {
+	return c.replay(in, data, learnsUnlessGiven, func(r *offline.Replay) error {
 		if c.All {
 			return replayForAll(in, r, request, out)
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 
-	"corvid/stream/engine"
 	"corvid/stream/offline"
 )
 
@@ -33,31 +32,28 @@ func (f *replayFlags) withDirection(read edgeReader) edgeReader {
 	}
 }
 
-// replay calls work with an engine that is about to go over the events. With
-// frozen, a model that comes from a file keeps its weights.
-func (f *replayFlags) replay(in *invocation, data input, frozen bool, work func(*offline.Replay) error) error {
+// learning says what the link model learns in a replay.
+type learning int
+
+const (
+	// learnsAll goes on from any model file.
+	learnsAll learning = iota
+	// learnsUnlessGiven keeps the weights of a model file.
+	learnsUnlessGiven
+	// learnsAlpha is for work that only samples walks. A model file keeps its time bias too.
+	learnsAlpha
+	// learnsNothing is for work that needs only verdicts, which never depend on the link model.
+	learnsNothing
+)
+
+// replay calls work with an engine that is about to go over the events.
+func (f *replayFlags) replay(in *invocation, data input, learns learning, work func(*offline.Replay) error) error {
 	config, err := f.config(in)
 	if err != nil {
 		return err
 	}
-	config.Model.Freeze = new(frozen && f.Model != "")
-	return f.replayWith(in, config, data, work)
-}
-
-// replayVerdicts is replay for work that asks the link model nothing, which then need not learn. No verdict
-// depends on it.
-func (f *replayFlags) replayVerdicts(in *invocation, data input, work func(*offline.Replay) error) error {
-	config, err := f.config(in)
-	if err != nil {
-		return err
-	}
-	config.Model.Freeze = new(true)
-	return f.replayWith(in, config, data, work)
-}
-
-func (f *replayFlags) replayWith(
-	in *invocation, config engine.Config, data input, work func(*offline.Replay) error,
-) error {
+	config.Model.Freeze = new(learns == learnsNothing || learns != learnsAll && f.Model != "")
+	config.Model.AlphaOnly = learns == learnsAlpha
 	replay, err := offline.NewReplay(in, config, data.edges, data.nodes)
 	if err != nil {
 		return err

@@ -39,7 +39,9 @@ func (c *scoreCommand) Run(in *invocation) error {
 		e := &pairs[i].Event
 		scores[i] = ranker.Score(query.Pair{Src: e.Src.Name, Dst: e.Dst.Name}, e.Time, c.OfType)
 	}
-	err = c.replay(in, data, true, func(r *offline.Replay) error { return r.Ask(in, len(pairs), timeOf, score) })
+	err = c.replay(in, data, learnsUnlessGiven, func(r *offline.Replay) error {
+		return r.Ask(in, len(pairs), timeOf, score)
+	})
 	if err != nil {
 		return err
 	}

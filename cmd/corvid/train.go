@@ -33,7 +33,7 @@ func (c *trainCommand) Run(in *invocation) error {
 		return fmt.Errorf("%s holds no events to learn from", data.name)
 	}
 	var progress *engine.Progress
-	err = c.replay(in, data, false, func(r *offline.Replay) error {
+	err = c.replay(in, data, learnsAll, func(r *offline.Replay) error {
 		if err := r.Train(in, graph.Never); err != nil {
 			return err
 		}

@@ -39,13 +39,7 @@ func (c *walksCommand) Run(in *invocation) error {
 	}
 	var rows [][]any
 	var unknown error
-	config, err := c.config(in)
-	if err != nil {
-		return err
-	}
-	config.Model.Freeze = new(c.Model != "")
-	config.Model.AlphaOnly = true
-	err = c.replayWith(in, config, data, func(r *offline.Replay) error {
+	err = c.replay(in, data, learnsAlpha, func(r *offline.Replay) error {
 		return r.Ask(in, 1, func(int) graph.Time { return at }, func(reader query.Ranker, _ int) {
 			rows, unknown = c.sample(reader, reader.Time(at))
 		})
