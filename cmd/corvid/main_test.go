@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -139,6 +140,19 @@ func TestACleanGraphLacksARowThatRepeatsAnID(t *testing.T) {
 	_, rows = rowsOf(t, "denoise", path, "--clean")
 	require.Len(t, rows, 2)
 	require.Equal(t, []string{"a", "a"}, []string{rows[0][0], rows[1][0]})
+}
+
+func TestARowThatRepeatsAnIDHasTheVerdictOfItsOwnTable(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	require.NoError(t, os.WriteFile(path, []byte(`{"src":"a","dst":"b","time":1700000000,"id":"7","id_table":"likes"}
+{"src":"c","dst":"d","time":1700000001,"id":"7","id_table":"orders"}
+{"src":"c","dst":"d","time":1700000002,"op":"delete"}
+{"src":"a","dst":"b","time":1700000003,"id":"7","id_table":"likes"}
+`), 0o600))
+	header, rows := rowsOf(t, "denoise", path)
+	verdict := slices.Index(strings.Split(header, ","), "verdict")
+	require.Equal(t, "delete", rows[1][verdict])
+	require.Equal(t, "keep", rows[3][verdict])
 }
 
 func TestWalksRunBackwardInTime(t *testing.T) {

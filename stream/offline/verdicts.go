@@ -96,16 +96,17 @@ func (r *Replay) Missing(ctx context.Context, n *int) (links []MissingLink, err 
 func (r *Replay) placesOfRecords(last graph.Seq) (places []int, duplicates map[int]int) {
 	places = slices.Repeat([]int{-1}, int(last)+1)
 	duplicates = map[int]int{}
-	originals := map[string]int{}
+	// An id is unique only within its table.
+	originals := map[[2]string]int{}
 	for i, record := range r.records {
 		item := r.items.At(i)
 		if !item.IsEvent() {
 			continue
 		}
-		id := item.Event.ID
+		id := [2]string{item.Table, item.Event.ID}
 		if record != 0 {
 			places[record] = r.placeOf(i)
-			if id != "" {
+			if item.Event.ID != "" {
 				originals[id] = r.placeOf(i)
 			}
 		} else if original, found := originals[id]; found {
