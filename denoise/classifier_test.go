@@ -37,10 +37,12 @@ func TestTheProbabilityOfNoiseFollowsBayesRule(t *testing.T) {
 
 	c.RepeatedShare = 0.8
 	const tooEarly = 0.5 * 0.5 * 0.125 * 0.8 / 0.21
-	require.InDelta(t, noise/(noise+genuine+tooEarly), c.predict(&c.tape, x, 0.5).noise, 0.005, "half the hold is unseen")
+	require.InDelta(t, noise/(noise+genuine+tooEarly), c.predict(&c.tape, x, 0.5).noise, 0.005,
+		"half the hold is unseen")
 
 	c.LogOdds[repeated] = make([]LogOdds, minPredictions)
-	require.InDelta(t, noise/(noise+genuine*4*0.125), c.predict(&c.tape, x, 0).noise, 0.005, "unlike the repeated pairs")
+	require.InDelta(t, noise/(noise+genuine*4*0.125), c.predict(&c.tape, x, 0).noise, 0.005,
+		"unlike the repeated pairs")
 }
 
 // sharesFound returns the estimate of a classifier that tells the classes apart well, when the one-off events hold

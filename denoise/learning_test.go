@@ -22,7 +22,8 @@ func (h *harness) doubtfulEvent(t *testing.T) graph.Decision {
 		}
 		s := h.sampleOfEvent(event)
 		s.hindsight = min(s.hindsight, h.Hindsight())
-		if noise := h.classifier.predict(new(nn.Tape), h.newWorker().featurizer.extract(&s), 0).noise; noise > 0.45 && noise < 0.55 {
+		features := h.newWorker().featurizer.extract(&s)
+		if noise := h.classifier.predict(new(nn.Tape), features, 0).noise; noise > 0.45 && noise < 0.55 {
 			return event
 		}
 	}

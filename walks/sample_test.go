@@ -201,7 +201,8 @@ func TestHopsFollowTheTimeBiasInHistoryReadFromBadger(t *testing.T) {
 	store, err := storage.Open(dir, storage.Options{})
 	require.NoError(t, err)
 	snapshot, summary := h.build(store).Snapshot()
-	require.NoError(t, store.SaveCheckpoint(&storage.Checkpoint{}, storage.VerdictHead{}, nil, snapshot.Pages(), func() {}))
+	pages := snapshot.Pages()
+	require.NoError(t, store.SaveCheckpoint(&storage.Checkpoint{}, storage.VerdictHead{}, nil, pages, func() {}))
 	require.NoError(t, store.Close())
 
 	store, err = storage.Open(dir, storage.Options{})
