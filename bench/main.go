@@ -60,7 +60,7 @@ var tables = map[string]table{
 
 	"performance": {page: "performance", measure: performance},
 	"timings":     {page: "performance", measure: timings},
-	"tpnet":       {measure: trainingBesideTPNet},
+	"tpnet":       {page: "performance", measure: trainingBesideTPNet},
 	"formats":     {page: "performance", measure: formats},
 	"steady":      {page: "performance", measure: steadyLatency},
 	"capacity":    {page: "performance", measure: capacity},
