@@ -69,7 +69,7 @@ var tables = map[string]table{
 var (
 	only = flag.String("only", "",
 		"measure just these parts of a table, separated by commas, and write no page")
-	runs      = flag.Int("runs", 3, "how many runs performance and steady make")
+	runs      = flag.Int("runs", 3, "how many runs performance, steady, tpnet and capacity make")
 	python    = flag.String("python", "python3", "an interpreter with the peers; see docs/contributing.md")
 	release   = flag.String("release", "", "a binary of the last release, which performance runs by turns")
 	longest   = flag.Int("events", 10_000_000, "the length of the streams of capacity")

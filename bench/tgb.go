@@ -29,19 +29,29 @@ func tgblWiki(ctx context.Context, s *markdown) error {
 
 // trainingBesideTPNet sets Corvid's training on tgbl-wiki beside as much of TPNet's as there is time for.
 func trainingBesideTPNet(ctx context.Context, s *markdown) error {
-	own, err := runTGBLWiki(ctx)
-	if err != nil {
-		return err
+	edges := dataPath("wikipedia", "edges.csv.gz")
+	limit := peerLimit.Seconds()
+	s.header("Run", "Corvid's training", "Its MRR", "TPNet, stopped at", "Its epochs", "Its MRR", "Ratio of the times")
+	for run := range *runs {
+		own, err := runTGBLWiki(ctx)
+		if err != nil {
+			return err
+		}
+		theirs := askPeer(ctx, "bench/tpnet.py", edges, fmt.Sprint(limit), fmt.Sprint(run))
+		if theirs == nil {
+			return errors.New("TPNet could not run; pass --python with the packages in bench/requirements-tpnet.txt")
+		}
+		seconds := own.training.Seconds()
+		s.row(
+			run+1,
+			rounded(seconds)+" s",
+			own.mrr,
+			rounded(limit)+" s",
+			rounded(theirs["epochs"]),
+			theirs["mrr"],
+			rounded(limit/seconds)+" ×",
+		)
 	}
-	seconds := peerLimit.Seconds()
-	theirs := askPeer(ctx, "bench/tpnet.py", dataPath("wikipedia", "edges.csv.gz"), fmt.Sprint(seconds))
-	if theirs == nil {
-		return errors.New("TPNet could not run; pass --python with the packages in bench/requirements-tpnet.txt")
-	}
-	s.header("Model", "Training", "MRR", "Test events")
-	s.row("Corvid", rounded(own.training.Seconds())+" s", own.mrr, own.tested)
-	stopped := fmt.Sprintf("Stopped at %s s, after %.1f epochs", rounded(seconds), theirs["epochs"])
-	s.row("TPNet", stopped, theirs["mrr"], int(theirs["tested"]))
 	return nil
 }
 

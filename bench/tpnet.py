@@ -1,6 +1,6 @@
 """Trains tgm-lib's TPNet on tgbl-wiki for a limited time, and prints that time and its MRR as JSON.
 
-Usage: tpnet.py EDGES SECONDS
+Usage: tpnet.py EDGES SECONDS SEED
 """
 
 import json
@@ -116,8 +116,8 @@ def measure(model: Model, events: torch.Tensor, pages: torch.Tensor) -> float:
     return total / TESTED
 
 
-def main(path: str, seconds: float) -> None:
-    torch.manual_seed(0)
+def main(path: str, seconds: float, seed: int) -> None:
+    torch.manual_seed(seed)
     table = pd.read_csv(path)
     numbers, names = pd.factorize(pd.concat([table["src"], table["dst"]]))
     ends = torch.tensor(numbers).reshape(2, -1).T
@@ -127,8 +127,8 @@ def main(path: str, seconds: float) -> None:
     training = events[: len(events) * 70 // 100]
     model = Model(len(names), len(training))
     epochs = train(model, training, pages, seconds)
-    print(json.dumps({"epochs": epochs, "mrr": measure(model, events, pages), "tested": TESTED}))
+    print(json.dumps({"epochs": epochs, "mrr": measure(model, events, pages)}))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))
+    main(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]))
