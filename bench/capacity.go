@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -27,7 +28,7 @@ func capacity(ctx context.Context, s *markdown) error {
 	}
 	defer os.RemoveAll(dir)
 	s.header("`--memory`", "Active at a time", "Events", "Nodes", "Peak heap", "Peak memory, less mapped files",
-		"On disk", "Ready after a restart", "Cost a tenth of the way", "Cost at the end")
+		"On disk", "Ready after a restart", "Cost a tenth of the way", "Cost at the end", "Growth")
 	for _, load := range []struct {
 		name, memory string
 		active       int
@@ -48,16 +49,41 @@ func capacity(ctx context.Context, s *markdown) error {
 			Gap:    2,
 			Seed:   1,
 		}
-		if err := measureCapacity(ctx, s, binary, filepath.Join(dir, load.name), load.memory, network); err != nil {
-			return err
+		var all capacityRuns
+		for range *runs {
+			if err := all.measure(ctx, binary, filepath.Join(dir, load.name), load.memory, network); err != nil {
+				return err
+			}
 		}
+		s.row(
+			load.memory,
+			rounded(float64(network.Active)),
+			rounded(float64(network.Events)),
+			rounded(float64(all.nodes)),
+			fmt.Sprintf("%.0f MiB", slices.Max(all.heap)/(1<<20)),
+			fmt.Sprintf("%.0f MiB", slices.Max(all.memory)/(1<<20)),
+			fmt.Sprintf("%.1f bytes an event", median(all.disk)),
+			fmt.Sprintf("%.1f s", median(all.restart)),
+			fmt.Sprintf("%.1f µs", median(all.earlyCost)),
+			fmt.Sprintf("%.1f µs", median(all.lastCost)),
+			fmt.Sprintf("%.2f ×", median(all.growth)),
+		)
 	}
 	return nil
 }
 
-func measureCapacity(
-	ctx context.Context, table *markdown, binary, dir, budget string, network synthetic.Network,
-) error {
+// capacityRuns holds each run's figures for one stream.
+type capacityRuns struct {
+	nodes int
+	// These are peaks, in bytes.
+	heap, memory []float64
+	// disk is in bytes for each event, and restart in seconds.
+	disk, restart []float64
+	// The costs are in microseconds for each event, and growth is the last over the early one.
+	earlyCost, lastCost, growth []float64
+}
+
+func (all *capacityRuns) measure(ctx context.Context, binary, dir, budget string, network synthetic.Network) error {
 	defer os.RemoveAll(dir)
 	s, err := startServer(ctx, binary, dir, "--memory", budget)
 	if err != nil {
@@ -66,7 +92,6 @@ func measureCapacity(
 	// reached holds when each twentieth of the stream had been judged.
 	reached := []time.Time{time.Now()}
 	var heap, memory float64
-	var nodes int
 	parts, running := errgroup.WithContext(ctx)
 	parts.Go(func() error { return sendAll(running, s, network) })
 	parts.Go(func() error {
@@ -81,7 +106,7 @@ func measureCapacity(
 				fmt.Fprintf(os.Stderr, "%d events, %d nodes, %.0f s, heap %.0f MiB, %d pages read\n",
 					judged, status.Graph.Nodes, time.Since(reached[0]).Seconds(), heap/(1<<20), status.Memory.Loads)
 				reached = append(reached, time.Now())
-				nodes = status.Graph.Nodes
+				all.nodes = status.Graph.Nodes
 			}
 			return len(reached) > 20
 		})
@@ -98,22 +123,17 @@ func measureCapacity(
 	if err != nil {
 		return err
 	}
-	cost := func(twentieth int) string {
+	cost := func(twentieth int) float64 {
 		seconds := reached[twentieth].Sub(reached[twentieth-1]).Seconds()
-		return fmt.Sprintf("%.1f µs", seconds*1e6*20/float64(network.Events))
+		return seconds * 1e6 * 20 / float64(network.Events)
 	}
-	table.row(
-		budget,
-		rounded(float64(network.Active)),
-		rounded(float64(network.Events)),
-		rounded(float64(nodes)),
-		fmt.Sprintf("%.0f MiB", heap/(1<<20)),
-		fmt.Sprintf("%.0f MiB", memory/(1<<20)),
-		fmt.Sprintf("%.1f bytes an event", float64(disk)/float64(network.Events)),
-		fmt.Sprintf("%.1f s", time.Since(start).Seconds()),
-		cost(2),
-		cost(20),
-	)
+	all.restart = append(all.restart, time.Since(start).Seconds())
+	all.heap = append(all.heap, heap)
+	all.memory = append(all.memory, memory)
+	all.disk = append(all.disk, float64(disk)/float64(network.Events))
+	all.earlyCost = append(all.earlyCost, cost(2))
+	all.lastCost = append(all.lastCost, cost(20))
+	all.growth = append(all.growth, cost(20)/cost(2))
 	return s.stop()
 }
 
