@@ -71,20 +71,19 @@ func (d *Denoiser) decideAsUser(latest graph.Decision, verdict graph.Verdict) {
 // several examples. A kept event is an example of both classes of real event.
 func (d *Denoiser) learnFrom(event *graph.Edge, verdict graph.Verdict) {
 	const copies = 8
-	s := d.sampleOf(&Review{Pair: event.Pair(), Time: event.Time, Arrival: d.view.Events() - d.Hindsight()})
-	w := d.workers.Get().(*worker)
-	features := w.featurizer.extract(&s)
-	predicted := d.classifier.predict(&w.tape, features, 0)
+	review := Review{Pair: event.Pair(), Time: event.Time, Arrival: d.view.Events() - d.Hindsight()}
+	var s describedSample
+	d.newWorker().describe(&s, d.sampleOf(&review))
+	predicted := d.classifier.predict(&d.classifier.tape, s.features[:], 0)
 	isReal := verdict == graph.Keep
 	for i := range copies {
 		k := predicted.likeliest
 		if isReal {
 			k = [...]class{repeated, oneOff}[i%2]
 		}
-		d.classifier.addExample(k, features)
-		d.worldAt(w.featurizer.cutoff).explore(s.Src, sampleOption(s.Dst, predicted, isReal), predicted.likeliest)
+		d.classifier.addExample(k, s.features[:])
+		d.worldAt(s.cutoff).explore(s.Src, sampleOption(s.Dst, predicted, isReal), predicted.likeliest)
 	}
-	d.workers.Put(w)
 	// Before every class has examples, a step would only teach that everything is of this one.
 	if d.classifier.Trained >= minPredictions {
 		d.classifier.learn(d.rng)

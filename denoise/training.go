@@ -91,13 +91,6 @@ func (d *Denoiser) Train() {
 	d.payRewards()
 }
 
-// describedSample is a sample with its features, and the cutoff that they were read with.
-type describedSample struct {
-	sample
-	features [featureDim]float32
-	cutoff   graph.Time
-}
-
 // describedExample is all that training reads from the graph for one example: the observed pair, and one decoy of
 // each class that is placed near it.
 type describedExample struct {
@@ -119,10 +112,10 @@ func (w *worker) describeExample(dst *describedExample, observed sample) {
 		hindsight = int(float64(hindsight) * math.Pow(w.decoyRNG.Float64(), 2))
 	}
 	describe := func(dst *describedSample, s sample) {
+		early := s
+		early.hindsight = hindsight
+		w.describe(dst, early)
 		dst.sample = s
-		s.hindsight = hindsight
-		copy(dst.features[:], w.featurizer.extract(&s))
-		dst.cutoff = w.featurizer.cutoff
 	}
 	describe(&dst.observed, observed)
 	dst.metAgain = w.meetsAgain(&observed, observed.time)

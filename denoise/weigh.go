@@ -50,11 +50,11 @@ func (w *worker) evidenceOn(r *Review) evidence {
 	w.reviewEvents = w.readEventsOf(r, w.reviewEvents)
 	found := evidence{repeats: w.countRepeats(r, w.reviewEvents)}
 	if found.repeats < sureRepeats {
-		observed := w.sampleOf(r)
 		found.failure = panics.Try(func() {
-			found.predicted = w.classifier.predict(&w.tape, w.featurizer.extract(&observed), w.unseenShare(r))
+			w.describe(&w.reviewed, w.sampleOf(r))
+			found.predicted = w.classifier.predict(&w.tape, w.reviewed.features[:], w.unseenShare(r))
+			found.cutoff = w.reviewed.cutoff
 		})
-		found.cutoff = w.featurizer.cutoff
 	}
 	return found
 }

@@ -19,6 +19,7 @@ type worker struct {
 	// These are buffers.
 	sprayTargets graph.NodeSet
 	reviewEvents []graph.Edge
+	reviewed     describedSample
 }
 
 func (d *Denoiser) newWorker() *worker {
@@ -26,6 +27,19 @@ func (d *Denoiser) newWorker() *worker {
 	w.featurizer = featurizer{view: d.view, verdicts: &d.Verdicts, visibility: &d.index.Visibility}
 	w.decoyRNG = rand.New(&w.generator)
 	return w
+}
+
+// describedSample is a sample with its features, and the cutoff that they were read with.
+type describedSample struct {
+	sample
+	features [featureDim]float32
+	cutoff   graph.Time
+}
+
+func (w *worker) describe(dst *describedSample, s sample) {
+	dst.sample = s
+	copy(dst.features[:], w.featurizer.extract(&dst.sample))
+	dst.cutoff = w.featurizer.cutoff
 }
 
 // onAllCores calls job(0) to job(n-1). A core takes several at a time, since one costs less than waking a core does.
