@@ -45,7 +45,7 @@ func (d *Denoiser) startRestoring(k class, from graph.Time) {
 }
 
 func (d *Denoiser) continueSweeps() {
-	const weighedInTurn, restoredInTurn = 16, 256
+	const restoredInTurn = 256
 	for k := range class(decoyClasses) {
 		d.advance(&d.sweeps.Restore[k], restoredInTurn, func(e *graph.Edge) {
 			if latest := d.Verdicts.latest(e); latest.Reason == k.reason() && !d.hasDecided(e.Seq) {
@@ -56,7 +56,7 @@ func (d *Denoiser) continueSweeps() {
 	if !d.proof.isDropping() {
 		d.sweeps.CatchUp = Sweep{}
 	}
-	d.advance(&d.sweeps.CatchUp, weighedInTurn, d.catchUp)
+	d.catchUp()
 }
 
 // advance visits those of a sweep's next events that are the instance's own.
@@ -81,17 +81,27 @@ func (d *Denoiser) advance(s *Sweep, events int, visit func(*graph.Edge)) {
 	}
 }
 
-// catchUp weighs a pair that has met only once.
-func (d *Denoiser) catchUp(e *graph.Edge) {
-	latest := d.Verdicts.latest(e)
-	_, waits := d.underReview[e.Pair().Unordered()]
-	if latest.Reason != graph.NoNoise || waits || d.view.Pair(e.Pair()).Len() > 1 || d.hasDecided(e.Seq) {
+// catchUp weighs those of the sweep's next pairs that have met only once.
+func (d *Denoiser) catchUp() {
+	const weighedInTurn = 16
+	var reviews []Review
+	d.advance(&d.sweeps.CatchUp, weighedInTurn, func(e *graph.Edge) {
+		_, waits := d.underReview[e.Pair().Unordered()]
+		wasWeighed := d.Verdicts.Of(e.Seq).Reason() != graph.NoNoise
+		if wasWeighed || waits || d.view.Pair(e.Pair()).Len() > 1 || d.hasDecided(e.Seq) {
+			return
+		}
+		r := Review{Event: e.Seq, Pair: e.Pair(), Time: e.Time, Actor: e.Src, Since: graph.MinTime}
+		r.Arrival = d.view.Events() - d.Hindsight()
+		reviews = append(reviews, r)
+	})
+	if len(reviews) == 0 {
 		return
 	}
-	r := Review{Event: e.Seq, Pair: e.Pair(), Time: e.Time, Actor: e.Src, Since: graph.MinTime}
-	r.Arrival = d.view.Events() - d.Hindsight()
-	found := d.gatherEvidence([]Review{r}, func(*Review) bool { return true })
-	if result := d.weigh(&r, &found[0]); result.verdict == graph.Drop {
-		d.decide(latest, result.verdict, result.reason, result.noise)
+	found := d.gatherEvidence(reviews, func(*Review) bool { return true })
+	for i := range reviews {
+		if result := d.weigh(&reviews[i], &found[i]); result.verdict == graph.Drop {
+			d.impose(&reviews[i], result)
+		}
 	}
 }
