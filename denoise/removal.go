@@ -45,7 +45,12 @@ func (d *Denoiser) Remove(deletion *graph.Record) []graph.Decision {
 // ends first, so that no last published verdict is hold. The result is valid until the next call.
 func (d *Denoiser) Expire(cause graph.Seq, before graph.Time) []graph.Decision {
 	d.begin(cause)
-	expiring := without(d.reviews.Items, func(r Review) bool { return r.Time >= before })
+	var expiring []Review
+	for _, r := range d.reviews.Items {
+		if r.Time < before {
+			expiring = append(expiring, r)
+		}
+	}
 	found := d.gatherEvidence(expiring, d.isOpenAndOwn)
 	for i := range expiring {
 		d.finish(&expiring[i], &found[i])
