@@ -15,7 +15,7 @@ func appendJSON(dst []byte, value any) []byte {
 }
 
 // PairKey returns the key of a pair's records.
-func PairKey(src, dst string) []byte { return Marshal([2]string{src, dst}) }
+func PairKey(src, dst string) []byte { return new(jsonBuffer).pairKey(src, dst) }
 
 // jsonBuffer encodes the keys and values of one write into one array, which the next write uses again.
 type jsonBuffer struct {
