@@ -74,7 +74,7 @@ func (ix *Index) load(c *chunk) (edges []Edge) {
 		standIn := Edge{Time: c.last.Time, Src: c.id.Timeline.A % NoNode, Dst: c.id.Timeline.B % NoNode}
 		return slices.Repeat([]Edge{standIn}, c.size)
 	}
-	ix.derive(c.id.Timeline, edges, 0)
+	ix.setDerivedFields(c.id.Timeline, edges, 0)
 	if c.edges.CompareAndSwap(nil, &edges) {
 		ix.Pages.Hold(c, c.bytes())
 	}

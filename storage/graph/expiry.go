@@ -56,12 +56,12 @@ func (w writer) trim(before Time, cause Seq) {
 	}
 	if cut == len(w.chunks) {
 		keep(w.tail)
-		w.index.derive(w.key, rest, 0)
+		w.index.setDerivedFields(w.key, rest, 0)
 		w.chunks = nil
 		w.tail = rest
 		return
 	}
-	w.index.derive(w.key, rest, 0)
+	w.index.setDerivedFields(w.key, rest, 0)
 	w.chunks = slices.Clone(w.chunks[cut:])
 	w.chunks[0].chunk = w.seal(rest, cause, 0)
 	w.updateAllRefs()

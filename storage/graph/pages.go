@@ -120,7 +120,7 @@ func (ix *Index) encodeTimeline(e *codec.Encoder, key timelineKey, line *timelin
 
 func (ix *Index) decodeTimeline(d *codec.Decoder, key timelineKey, line *timeline) {
 	line.tail = decodeEdges(d, key)
-	ix.derive(key, line.tail, 0)
+	ix.setDerivedFields(key, line.tail, 0)
 	onlyTail := d.Flag()
 	if onlyTail {
 		if len(line.tail) > 0 {

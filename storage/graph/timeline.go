@@ -96,7 +96,7 @@ func (w writer) insert(e *Edge) {
 		copy(w.tail[at+1:], w.tail[at:])
 		w.tail[at] = *e
 	}
-	w.index.derive(w.key, w.tail, at)
+	w.index.setDerivedFields(w.key, w.tail, at)
 	if len(w.tail) >= chunkSize {
 		w.chunks = append(w.chunks, chunkRef{chunk: w.seal(slices.Clip(w.tail), e.Seq, 0)})
 		// A timeline that has filled one chunk is likely to fill another.
@@ -106,8 +106,8 @@ func (w writer) insert(e *Edge) {
 	}
 }
 
-// derive sets the fields that follow from the earlier edges of a chunk, for its edges from the given one on.
-func (ix *Index) derive(key timelineKey, edges []Edge, from int) {
+// setDerivedFields sets those that follow from the earlier edges of a chunk, for its edges from the given one on.
+func (ix *Index) setDerivedFields(key timelineKey, edges []Edge, from int) {
 	for i := from; i < len(edges); i++ {
 		edges[i].copies = 0
 		if i > 0 && edges[i].isCopyOf(&edges[i-1]) {
@@ -125,12 +125,12 @@ func (w writer) rewrite(c int, e Edge) {
 	edges = slices.Concat(edges[:at], []Edge{e}, edges[at:])
 	if len(edges) >= 2*chunkSize {
 		later := edges[chunkSize:]
-		w.index.derive(w.key, later, 0)
+		w.index.setDerivedFields(w.key, later, 0)
 		w.chunks = slices.Insert(w.chunks, c+1, chunkRef{chunk: w.seal(later, e.Seq, 1)})
 		w.aliasChunk(c + 1)
 		edges = edges[:chunkSize:chunkSize]
 	}
-	w.index.derive(w.key, edges, at)
+	w.index.setDerivedFields(w.key, edges, at)
 	w.chunks[c].chunk = w.seal(edges, e.Seq, 0)
 	w.updateRef(c)
 	w.aliasChunk(c)

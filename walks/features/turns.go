@@ -60,7 +60,7 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 	last := part * byRank * nn.Indicator(int(meeting.rank) < c.latestPartners)
 	earlier := part * nn.Indicator(meeting.rank >= firstEarlierPartner) / 8
 	perSitting := c.recency.PerNanosecond / sittingUnits
-	overlap, toStrangers := c.splitStretch(node, events, partner)
+	overlap, toStrangers := c.overlapAndStrangers(node, events, partner)
 	stretch := overlap * overlap * sqrt(byRank) * (0.25 + c.freshness(met.Time)) / 64
 	freshWalk := c.sharpFreshness(c.partnerStats[meeting.rank].last) * c.sharpFreshness(met.Time) / 4
 	freshEnd := part * sqrt(byRank)
@@ -97,9 +97,9 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 	}
 }
 
-// splitStretch reads a stretch of a peer's timeline. Overlap counts the source's other partners in it, the latest
+// overlapAndStrangers reads a stretch of a peer's timeline. Overlap counts the source's other partners in it, the latest
 // counting most. ToStrangers has a bit for each event with any other node, since only those need signals.
-func (c *SourceContext) splitStretch(
+func (c *SourceContext) overlapAndStrangers(
 	node graph.NodeID, events []graph.Edge, partner graph.NodeID,
 ) (overlap float32, toStrangers uint32) {
 	overlap = 0.25

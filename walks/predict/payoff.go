@@ -12,6 +12,8 @@ import (
 const (
 	// batchesCompared is how many batches one comparison spans.
 	batchesCompared = 48
+	// testedInShard is how many of a shard's examples the models are compared on.
+	testedInShard = 2
 	// Training halves its rate if the loss on an example has fallen by less than poorGain. It doubles it again,
 	// up to the schedule's, if the loss has fallen by more than goodGain.
 	poorGain, goodGain = 0.002, 0.008
@@ -28,8 +30,8 @@ type Payoff struct {
 	Gains Gains
 	// Halvings is how many times the rate of training has been halved.
 	Halvings int
-	// WalksAddLittle is set if CAW-N did not pay in the last comparison.
-	WalksAddLittle bool
+	// WalksDidNotPay is what the last comparison found.
+	WalksDidNotPay bool
 }
 
 // Gains sums by how much the loss on some examples is lower: than with the earlier weights, and than without CAW-N.
@@ -40,7 +42,7 @@ func (p *Payoff) slow(rate float64) float64 { return rate / float64(int(1)<<p.Ha
 
 // walksEvery returns the number of batches of which CAW-N learns from one.
 func (p *Payoff) walksEvery() int {
-	if p.WalksAddLittle {
+	if p.WalksDidNotPay {
 		return walksSeldom
 	}
 	return walksOften
@@ -53,7 +55,7 @@ func (p *Payoff) add(gains Gains) {
 
 // compareIfDue follows each change of the weights.
 func (p *Payoff) compareIfDue(history *nn.Params) {
-	const examples = batchesCompared * walksBatch
+	const examples = batchesCompared * shards * testedInShard
 	if history.Steps%batchesCompared != 0 {
 		return
 	}
@@ -65,7 +67,7 @@ func (p *Payoff) compareIfDue(history *nn.Params) {
 	case meanGain > goodGain:
 		p.Halvings = max(p.Halvings-1, 0)
 	}
-	p.WalksAddLittle = p.Gains.Walks/float64(examples/p.walksEvery()) < goodGain
+	p.WalksDidNotPay = p.Gains.Walks/float64(examples/p.walksEvery()) < goodGain
 	p.Earlier = slices.Clone(history.Average)
 	p.Gains = Gains{}
 }

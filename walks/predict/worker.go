@@ -3,6 +3,7 @@ package predict
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"corvid/internal/nn"
 	"corvid/storage/graph"
@@ -65,7 +66,7 @@ func (s *shardSums) clear() {
 func (w *worker) trainHistoryShard(withWalks bool) {
 	// All but the second example lean to first-time links. The first, and the second or the third,
 	// also measure the payoff and teach CAW-N.
-	alsoTested := 1 + w.rng.IntN(2)
+	tested := [testedInShard]int{0, 1 + w.rng.IntN(2)}
 	for i := range historyBatch / shards {
 		pair, t, found := w.drawEvent(false)
 		if found {
@@ -80,7 +81,7 @@ func (w *worker) trainHistoryShard(withWalks bool) {
 			continue
 		}
 		w.addRankerGrad(e)
-		if i == 0 || i == alsoTested {
+		if slices.Contains(tested[:], i) {
 			w.logits = w.appendRankerLogits(w.logits[:0], e.class, w.model.History.Average)
 			w.addHistoryGain(e)
 			if withWalks {

@@ -35,7 +35,7 @@ type payoff struct {
 	Earlier         []float32
 	Gain, WalksGain float64
 	Halvings        int
-	WalksAddLittle  bool
+	WalksDidNotPay  bool
 }
 
 func storePayoff(live predict.Payoff) payoff {
@@ -44,7 +44,7 @@ func storePayoff(live predict.Payoff) payoff {
 		Gain:           live.Gains.History,
 		WalksGain:      live.Gains.Walks,
 		Halvings:       live.Halvings,
-		WalksAddLittle: live.WalksAddLittle,
+		WalksDidNotPay: live.WalksDidNotPay,
 	}
 }
 
@@ -53,7 +53,7 @@ func loadPayoff(saved payoff) predict.Payoff {
 		Earlier:        saved.Earlier,
 		Gains:          predict.Gains{History: saved.Gain, Walks: saved.WalksGain},
 		Halvings:       saved.Halvings,
-		WalksAddLittle: saved.WalksAddLittle,
+		WalksDidNotPay: saved.WalksDidNotPay,
 	}
 }
 
