@@ -2,6 +2,7 @@ package storage
 
 import (
 	"fmt"
+	"iter"
 
 	"corvid/internal/paging"
 	"corvid/storage/graph"
@@ -42,7 +43,7 @@ func (s *Store) Checkpoint() (checkpoint Checkpoint, state []byte, err error) {
 // index does. The bulk is written first and takes effect with one small transaction, so a crash leaves either
 // the old checkpoint or the new. Between two parts of the bulk, each about a millisecond's work, it calls rest.
 func (s *Store) SaveCheckpoint(
-	c *Checkpoint, at VerdictHead, state []byte, pages []paging.Page, rest func(),
+	c *Checkpoint, at VerdictHead, state []byte, pages iter.Seq[paging.Page], rest func(),
 ) (err error) {
 	s.pages.writing.Lock()
 	defer s.pages.writing.Unlock()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math"
 	"os"
 	"slices"
@@ -163,15 +164,17 @@ func (p *pages) read(key paging.Key, use func(data []byte) error) error {
 	return nil
 }
 
-func (p *pages) write(version uint64, pages []paging.Page, rest func()) error {
+func (p *pages) write(version uint64, pages iter.Seq[paging.Page], rest func()) error {
 	const pagesInPart = 256
 	batch := p.db.NewWriteBatchAt(version)
 	defer batch.Cancel()
-	for i, page := range pages {
+	written := 0
+	for page := range pages {
 		if err := writePage(batch, page); err != nil {
 			return err
 		}
-		if (i+1)%pagesInPart == 0 {
+		written++
+		if written%pagesInPart == 0 {
 			rest()
 		}
 	}

@@ -233,13 +233,13 @@ func TestAnInterruptedCheckpointLeavesTheOldOne(t *testing.T) {
 	state := bytes.Repeat([]byte("state"), partSize)
 	want := map[uint64][]byte{1: []byte("one"), 2: large}
 	saved := []paging.Page{{Key: key(1), Data: []byte("one")}, {Key: key(2), Data: slices.Clone(large)}}
-	require.NoError(t, s.SaveCheckpoint(&checkpoint, VerdictHead{Through: 10}, state, saved, func() {}))
+	require.NoError(t, s.SaveCheckpoint(&checkpoint, VerdictHead{Through: 10}, state, slices.Values(saved), func() {}))
 	interrupted := []paging.Page{
 		{Key: key(1)},
 		{Key: key(2), Data: []byte("two")},
 		{Key: key(3), Data: []byte("three")},
 	}
-	require.NoError(t, s.pages.write(checkpoint.Index.Version+1, interrupted, func() {}))
+	require.NoError(t, s.pages.write(checkpoint.Index.Version+1, slices.Values(interrupted), func() {}))
 	s = reopen(t, s)
 
 	checkpoint, got, err := s.Checkpoint()
@@ -247,7 +247,7 @@ func TestAnInterruptedCheckpointLeavesTheOldOne(t *testing.T) {
 	require.Equal(t, state, got)
 	// The next checkpoint must not make the interrupted one's pages visible.
 	next := []paging.Page{{Key: key(4), Data: []byte("four")}}
-	require.NoError(t, s.SaveCheckpoint(&checkpoint, VerdictHead{Through: 11}, nil, next, func() {}))
+	require.NoError(t, s.SaveCheckpoint(&checkpoint, VerdictHead{Through: 11}, nil, slices.Values(next), func() {}))
 	for n := range uint64(4) {
 		var page []byte
 		err := s.ReadPage(key(n), func(data []byte) error { page = slices.Clone(data); return nil })

@@ -201,7 +201,7 @@ func TestHopsFollowTheTimeBiasInHistoryReadFromBadger(t *testing.T) {
 	store, err := storage.Open(dir, storage.Options{})
 	require.NoError(t, err)
 	snapshot, summary := h.build(store).Snapshot()
-	pages := snapshot.Pages()
+	pages := snapshot.Pages
 	require.NoError(t, store.SaveCheckpoint(&storage.Checkpoint{}, storage.VerdictHead{}, nil, pages, func() {}))
 	require.NoError(t, store.Close())
 

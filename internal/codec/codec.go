@@ -90,6 +90,9 @@ func (d *Decoder) Fail() { d.rest, d.failed = nil, true }
 // More reports whether any bytes are left.
 func (d *Decoder) More() bool { return len(d.rest) > 0 }
 
+// Left counts the bytes that have not been read.
+func (d *Decoder) Left() int { return len(d.rest) }
+
 // Finish fails unless the value was read to its end with no fault.
 func (d *Decoder) Finish() error {
 	if d.failed || d.More() {

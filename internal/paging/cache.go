@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 )
 
-// Key names a page. Sub tells apart the pages of one number, where a kind has several, and is below 2⁵⁶.
+// Key names a page. Sub tells apart the pages of one number, where a kind has several.
 type Key struct {
 	Kind        byte
 	Number, Sub uint64
@@ -37,7 +37,7 @@ type PageHashes map[byte][]uint8
 type Cache struct {
 	backend Backend
 	hashes  PageHashes
-	packer  Packer
+	packed  packedPages
 	// unpacked lists the tables' changed pages.
 	unpacked []changed
 	// packers add other pages at each packing, and savers at each snapshot.
@@ -52,11 +52,15 @@ type Cache struct {
 	mu          sync.Mutex
 	queue       []Item
 	held, limit int64
+	// hasEvicted is set once an item has had to leave memory.
+	hasEvicted bool
 }
 
 // NewCache returns a cache with no limit, over the pages that the hashes list.
 func NewCache(backend Backend, hashes PageHashes) *Cache {
-	return &Cache{backend: backend, hashes: hashes, limit: math.MaxInt64}
+	c := &Cache{backend: backend, hashes: hashes, limit: math.MaxInt64}
+	c.packed.init()
+	return c
 }
 
 // Item is something in memory that can be read again.
@@ -95,7 +99,7 @@ func (c *Cache) Err() error {
 // Read passes a saved page to decode, and reports whether both went well.
 func (c *Cache) Read(key Key, decode func(data []byte) error) bool {
 	var err error
-	if data, found := c.packer.pages.get(key); found {
+	if data, found := c.packed.get(key); found {
 		err = decode(data)
 	} else {
 		c.loads.Add(1)
@@ -121,9 +125,9 @@ func (c *Cache) Usage() Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return Usage{
-		Bytes:   c.held + c.changed.Load() + c.packer.pages.bytes(),
+		Bytes:   c.held + c.changed.Load() + c.packed.bytes.Load(),
 		Changed: c.changed.Load(),
-		Unsaved: c.packer.pages.freshBytes.Load(),
+		Unsaved: c.packed.freshBytes.Load(),
 		Loads:   c.loads.Load(),
 	}
 }
@@ -134,9 +138,28 @@ func (c *Cache) Grow(bytes int) { c.changed.Add(int64(bytes)) }
 // SetLimit sets the bytes that pages may take. Unsaved pages count, but cannot be evicted.
 func (c *Cache) SetLimit(bytes int64) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.limit = bytes
+	c.mu.Unlock()
+	c.packed.fitSegments(bytes)
+	c.keepWithinLimit()
+}
+
+const (
+	// packedFraction is the most of the limit that packed pages take, unless they are unsaved.
+	packedFraction = 0.8
+	// OpenFraction is what open pages may take of the rest. They are many small objects that come and go, so they
+	// fragment the heap.
+	OpenFraction = 0.6
+)
+
+func (c *Cache) packedLimit() int64 { return int64(packedFraction * float64(c.limit)) }
+
+func (c *Cache) keepWithinLimit() {
+	c.mu.Lock()
 	c.evict()
+	limit := c.packedLimit()
+	c.mu.Unlock()
+	c.packed.trim(limit)
 }
 
 // Hold takes in a saved item that has come into memory.
@@ -164,10 +187,10 @@ func (c *Cache) pin(e *Entry) {
 	e.pinned = true
 }
 
-// evict is the clock algorithm. Unchanged pages keep a quarter of the limit, however many changed ones there are.
+// evict is the clock algorithm. Unchanged pages keep some room, however many changed ones there are.
 func (c *Cache) evict() {
-	c.packer.pages.trim(c.limit / 2)
-	room := max(c.limit/4, c.limit-c.changed.Load()-c.packer.pages.bytes())
+	open := int64(OpenFraction * float64(c.limit-c.packed.bytes.Load()))
+	room := max(c.limit/16, open-c.changed.Load())
 	for chances := len(c.queue); c.held > room; chances-- {
 		item := c.queue[0]
 		c.queue[0] = nil
@@ -182,6 +205,7 @@ func (c *Cache) evict() {
 		e.queued = false
 		if !e.pinned {
 			item.Evict()
+			c.hasEvicted = true
 		}
 	}
 }

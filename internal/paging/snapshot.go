@@ -1,10 +1,5 @@
 package paging
 
-import (
-	"cmp"
-	"slices"
-)
-
 // Page is a page to save. One with no data is to be deleted.
 type Page struct {
 	Key  Key
@@ -15,45 +10,46 @@ type Page struct {
 type Snapshot struct {
 	Hashes PageHashes
 
-	cache *Cache
-	pages map[shortKey][]byte
+	cache  *Cache
+	places *places
+	// segments has blanks in place of those that hold none of the snapshot's pages.
+	segments []segment
 }
 
 // Snapshot packs and takes what has changed. The last snapshot must have been saved.
 func (c *Cache) Snapshot() *Snapshot {
 	c.PackAll()
-	hashes := PageHashes{}
+	s := &Snapshot{Hashes: PageHashes{}, cache: c}
 	for _, add := range c.savers {
-		add(&c.packer, hashes)
+		c.packWith(func(p *Packer) { add(p, s.Hashes) })
 	}
-	return &Snapshot{Hashes: hashes, cache: c, pages: c.packer.pages.take()}
+	s.places, s.segments = c.packed.take()
+	return s
 }
 
-// Pages lists the pages in the order of their keys.
-func (s *Snapshot) Pages() []Page {
-	pages := make([]Page, 0, len(s.pages)+1)
-	for key, data := range s.pages {
-		pages = append(pages, Page{Key: key.long(), Data: data})
+// Pages yields the pages of each kind together, in the order of their keys.
+func (s *Snapshot) Pages(yield func(Page) bool) {
+	for at := range s.places.inOrder {
+		segment := &s.segments[at.segment]
+		if segment.bytes == nil {
+			continue
+		}
+		if page, _ := segment.pageAt(at.offset); !yield(page) {
+			return
+		}
 	}
-	slices.SortFunc(pages, func(a, b Page) int {
-		return cmp.Or(
-			cmp.Compare(a.Key.Kind, b.Key.Kind),
-			cmp.Compare(a.Key.Number, b.Key.Number),
-			cmp.Compare(a.Key.Sub, b.Key.Sub),
-		)
-	})
-	return pages
 }
 
 // Saved says that the backend now gives the snapshot's pages.
 func (s *Snapshot) Saved() {
 	c := s.cache
-	c.packer.pages.saved()
+	c.packed.markSaved()
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	limit := c.packedLimit()
 	// While every page can stay open, none will be read back.
-	if c.held < c.limit/4 {
-		c.packer.pages.trim(0)
+	if !c.hasEvicted {
+		limit = 0
 	}
-	c.evict()
+	c.mu.Unlock()
+	c.packed.trim(limit)
 }

@@ -14,7 +14,7 @@ import (
 type Format[T any] struct {
 	// Kind tells the table's keys from all others.
 	Kind byte
-	// Encode writes nothing for a page that need not be saved.
+	// Encode writes nothing for a page that need not be saved. Several pages may be encoded at once.
 	Encode func(e *codec.Encoder, number int, value *T)
 	Decode func(d *codec.Decoder, number int, value *T)
 	// Size estimates the bytes that a page takes in memory.
@@ -51,6 +51,7 @@ func (p *page[T]) bytes() int { return pageOverhead + p.table.format.Size(&p.val
 func NewTable[T any](cache *Cache, format Format[T]) *Table[T] {
 	t := &Table[T]{cache: cache, format: format, hashes: cache.hashes[format.Kind]}
 	t.slots = make([]atomic.Pointer[page[T]], len(t.hashes))
+	cache.packed.places.addTable(format.Kind)
 	cache.savers = append(cache.savers, t.snapshot)
 	return t
 }

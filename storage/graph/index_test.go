@@ -26,7 +26,7 @@ func (m memoryBackend) ReadPage(key paging.Key, use func([]byte) error) error {
 
 func (m memoryBackend) save(ix *Index) *Summary {
 	snapshot, summary := ix.Snapshot()
-	for _, page := range snapshot.Pages() {
+	for page := range snapshot.Pages {
 		m[page.Key] = page.Data
 	}
 	snapshot.Saved()

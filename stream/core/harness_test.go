@@ -152,7 +152,7 @@ type checkpoint struct {
 
 func (h *harness) checkpoint() *checkpoint {
 	snapshot, manifest := h.SnapshotIndex()
-	for _, page := range snapshot.Pages() {
+	for page := range snapshot.Pages {
 		h.archive.pages[page.Key] = page.Data
 	}
 	snapshot.Saved()

@@ -100,7 +100,7 @@ func (e *Engine) checkpointIfDue(caughtUp bool) error {
 func (g *generation) limitPages(limit int64) (crowded bool, err error) {
 	pages := g.state.Pages()
 	pages.SetLimit(limit)
-	if pages.Usage().Changed > limit/4 {
+	if pages.Usage().Changed > limit/12 {
 		pages.PackAll()
 	}
 	if len(g.saving) > 0 {
@@ -173,7 +173,11 @@ func (g *generation) writeCheckpoint(
 	}
 	at := storage.VerdictHead(manifest.At)
 	root := stored.EncodeManifest(&manifest)
-	pages := append(snapshot.Pages(), paging.Page{Key: manifestKey, Data: root})
+	pages := func(yield func(paging.Page) bool) {
+		if yield(paging.Page{Key: manifestKey, Data: root}) {
+			snapshot.Pages(yield)
+		}
+	}
 	if err := g.store.SaveCheckpoint(&g.checkpoint, at, encoded, pages, rest); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"corvid/internal/paging"
 	"corvid/storage"
 	"corvid/stream/core"
 )
@@ -36,8 +37,8 @@ const (
 	largeMemory = 4 << 30
 	// liveFraction of the budget may be in use. The garbage collector needs the rest.
 	liveFraction = 0.7
-	// Pages are many small objects that come and go, so they get only pageFraction of what is left.
-	pageFraction = 0.55
+	// What is left is mostly for many small objects that come and go, so they get only smallObjectFraction of it.
+	smallObjectFraction = 0.55
 )
 
 // Budget is how the memory is divided at present.
@@ -70,7 +71,7 @@ func shareMemory(total int64, stats *core.Stats) Budget {
 	live := int64(liveFraction * float64(total))
 	b.Full = b.Resident > live
 
-	free := int64(pageFraction * float64(live-b.Resident))
+	free := int64(smallObjectFraction * float64(live-b.Resident))
 	// Reviews are bounded, and end as more events come in, so they never stop the input.
 	free -= int64(stats.Reviews) * bytesForHeld
 	analytics := nodes*analyticsBytesForNode + pairs*analyticsBytesForPair
@@ -82,7 +83,8 @@ func shareMemory(total int64, stats *core.Stats) Budget {
 
 	b.Provisional = max(storage.MaxBatch, int(free/8/bytesForHeld))
 	b.Backlogged = stats.WaitingEvents >= storage.MaxBatch && stats.WaitingBytes > free/5
-	b.pages = free - min(free/5, stats.WaitingBytes)
+	// The index makes its own allowance for small objects, which its packed pages do not need.
+	b.pages = int64(float64(free-min(free/5, stats.WaitingBytes)) / paging.OpenFraction)
 	return b
 }
 
