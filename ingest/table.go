@@ -24,8 +24,10 @@ type table struct {
 	// above counts the lines before the first row that are neither empty nor the header.
 	above int
 
-	sample  [][]string
-	numeric map[int]bool
+	// firstRows holds those that next has returned already, and sample the cells of the good ones.
+	firstRows []row
+	sample    [][]string
+	numeric   map[int]bool
 }
 
 // row is what next returns.
@@ -57,7 +59,7 @@ func (t *table) prepare(constants []Constant) {
 	t.readSample()
 }
 
-// readSample reads the first rows, and has next return them again.
+// readSample reads the first rows.
 func (t *table) readSample() {
 	const mostRows, mostCells, mostBytes = 1000, 200_000, 4 << 20
 	var rows []row
@@ -80,15 +82,7 @@ func (t *table) readSample() {
 			t.sample = append(t.sample, cells)
 		}
 	}
-	rest := t.next
-	t.next = func() (int, []string, error) {
-		if len(rows) == 0 {
-			return rest()
-		}
-		r := rows[0]
-		rows = rows[1:]
-		return r.line, r.cells, r.err
-	}
+	t.firstRows = rows
 }
 
 // isNumeric reports whether a column's sample is numbers, where it has values.
@@ -146,62 +140,16 @@ func (t *table) isRuledLine(cells []string) bool {
 	return hasDashes
 }
 
-// readAhead has another core split the rows from here on. They must then be read to their end.
-func (t *table) readAhead() {
-	// A batch is filled again once the one after it is being read.
-	const queued = 4
-	next := t.next
-	batches := make(chan []row, queued)
-	go func() {
-		var spare [queued + 2]rowBatch
-		for turn, more := 0, true; more; turn = (turn + 1) % len(spare) {
-			more = spare[turn].fill(next)
-			batches <- spare[turn].rows
-		}
-	}()
-	var rows []row
-	t.next = func() (int, []string, error) {
-		if len(rows) == 0 {
-			rows = <-batches
-		}
-		r := &rows[0]
-		rows = rows[1:]
-		return r.line, r.cells, r.err
-	}
-}
-
-// rowBatch is some rows, with the memory of their cells.
-type rowBatch struct {
-	rows  []row
-	cells []string
-}
-
-// fill reads the next rows, and reports whether there are more.
-func (b *rowBatch) fill(next func() (int, []string, error)) bool {
-	const mostRows, mostCells = 2048, 32768
-	b.rows = b.rows[:0]
-	b.cells = b.cells[:0]
-	for len(b.rows) < mostRows && len(b.cells) < mostCells {
-		line, cells, err := next()
-		start := len(b.cells)
-		b.cells = append(b.cells, cells...)
-		b.rows = append(b.rows, row{line: line, cells: slices.Clip(b.cells[start:]), err: err})
-		if err != nil && b.rows[len(b.rows)-1].isLast() {
-			return false
-		}
-	}
-	return true
-}
-
 // each reads every row that is not empty, and visits its item. The cells are valid until read returns.
 func (t *table) each(p *Parser, visit func(*Item), read func(cells []string) (Item, error)) error {
-	t.readAhead()
 	var item Item
-	for {
-		line, cells, err := t.next()
-		if err != nil && !errors.As(err, new(badRow)) {
-			return t.finish(&p.Reading, err)
+	var end error
+	for r := range t.rows {
+		if r.isLast() {
+			end = r.err
+			break
 		}
+		cells, err := r.cells, r.err
 		if t.repeatsHeader(cells) {
 			p.Reading.leaveOut("repeated headers", 1)
 			continue
@@ -221,13 +169,14 @@ func (t *table) each(p *Parser, visit func(*Item), read func(cells []string) (It
 		default:
 			item, err = read(cells)
 		}
-		item.Line = line
+		item.Line = r.line
 		item.Err = err
 		if p.Show > 0 {
 			p.show(&item, []byte(strings.Join(cells, ", ")))
 		}
 		visit(&item)
 	}
+	return t.finish(&p.Reading, end)
 }
 
 // finish counts the lines that were passed over, once the rows have ended with an error or io.EOF.
