@@ -84,7 +84,12 @@ func mayBeFloat(text string) bool {
 	if text == "" || text[0] > '9' {
 		return false
 	}
-	points := strings.Count(text, ".") + strings.Count(text, ",")
+	points := 0
+	for i := 0; i < len(text) && points < 2; i++ {
+		if text[i] == '.' || text[i] == ',' {
+			points++
+		}
+	}
 	return points == 1 || points == 0 && strings.Contains(text, "+")
 }
 
