@@ -148,7 +148,7 @@ func (l *BulkLoader) appendAll(ctx context.Context, loader *engine.Loader, unit 
 		// The next part is made ready while the last is stored.
 		var preparing sync.WaitGroup
 		if i < len(l.parts) {
-			preparing.Go(func() { next = l.appendItems(next[:0], l.parts[i]) })
+			preparing.Go(func() { next = l.fillItems(next, l.parts[i]) })
 		}
 		result, err := loader.Append(ingest.Batch{Items: items, Units: units, Sources: sources})
 		preparing.Wait()
@@ -161,15 +161,22 @@ func (l *BulkLoader) appendAll(ctx context.Context, loader *engine.Loader, unit 
 	return counts, nil
 }
 
-func (l *BulkLoader) appendItems(items []ingest.Item, rows []row) []ingest.Item {
-	items = slices.Grow(items, len(rows))
-	for _, r := range rows {
+// fillItems gives items the contents of some rows. An item is large, so of a plain event only the ends and the
+// time are written.
+func (l *BulkLoader) fillItems(items []ingest.Item, rows []row) []ingest.Item {
+	items = slices.Grow(items[:0], len(rows))[:len(rows)]
+	if len(l.others) > 0 {
+		clear(items)
+	}
+	for i, r := range rows {
 		if r.src == otherItem {
-			items = append(items, l.others[r.dst])
+			items[i] = l.others[r.dst]
 			continue
 		}
-		event := graph.Event{Src: l.nodes[r.src], Dst: l.nodes[r.dst], Time: r.time}
-		items = append(items, ingest.Item{Event: event})
+		event := &items[i].Event
+		event.Src = l.nodes[r.src]
+		event.Dst = l.nodes[r.dst]
+		event.Time = r.time
 	}
 	return items
 }
