@@ -6,14 +6,15 @@ import (
 	"corvid/storage/graph"
 )
 
-// Records yields the log's records from one to another, both included. A failure is the last thing yielded.
+// Records yields the log's records from one to another, both included. Each is valid until the next. A failure is the
+// last thing yielded.
 func (s *Store) Records(first, last graph.Seq) iter.Seq2[*graph.Record, error] {
 	return func(yield func(*graph.Record, error) bool) {
-		var block *Block
+		block := new(Block)
 		for seq := first; seq <= last; seq++ {
 			if !block.Holds(seq) {
 				var err error
-				block, err = s.Block(seq)
+				block, err = s.BlockInto(block, seq)
 				if err != nil {
 					yield(nil, err)
 					return

@@ -199,16 +199,35 @@ func (s *State) Index(records []graph.Record) {
 		return
 	}
 	for i := range records {
-		r := &records[i]
-		if r.Kind == graph.EventRecord {
-			s.edges = append(s.edges, r.Edge())
-			s.nodes.noteMet(r.Pair)
-			continue
-		}
-		s.flushEdges()
-		s.indexLive(r)
+		s.queueRecord(&records[i])
 	}
 	s.flushEdges()
+}
+
+// IndexStored is Index for a stretch of the archive. The longer that is, the better it is spread over the cores.
+func (s *State) IndexStored(first, last graph.Seq) error {
+	if s.config.Offline {
+		return nil
+	}
+	defer s.flushEdges()
+	for r, err := range s.archive.Records(first, last) {
+		if err != nil {
+			return err
+		}
+		s.queueRecord(r)
+	}
+	return nil
+}
+
+// queueRecord leaves an event to the next call of flushEdges.
+func (s *State) queueRecord(r *graph.Record) {
+	if r.Kind == graph.EventRecord {
+		s.edges = append(s.edges, r.Edge())
+		s.nodes.noteMet(r.Pair)
+		return
+	}
+	s.flushEdges()
+	s.indexLive(r)
 }
 
 func (s *State) flushEdges() {

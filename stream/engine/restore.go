@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-
-	"golang.org/x/sync/errgroup"
+	"iter"
 
 	"corvid/storage"
 	"corvid/storage/graph"
@@ -129,51 +128,27 @@ func (e *Engine) applySettings(file *stored.ModelFile, now mode) (changed bool, 
 // indexUnjudged shows the rest of the log to queries. It judges any records that the memory cannot hold waiting.
 func (e *Engine) indexUnjudged(ctx context.Context) error {
 	p := e.Progress()
-	return readAhead(ctx, e.current.store, p.Applied.Through+1, p.Head.Records, func(records []graph.Record) error {
+	for first, last := range stretchesToIndex(p.Applied.Through+1, p.Head.Records) {
 		for e.Budget().Backlogged {
 			if err := e.Judge(ctx, e.Progress().Applied.Through+storage.MaxBatch); err != nil {
 				return err
 			}
 		}
-		e.current.state.Index(records)
+		if err := cmp.Or(ctx.Err(), e.current.state.IndexStored(first, last)); err != nil {
+			return err
+		}
 		e.update(e.noteState)
-		return nil
-	})
+	}
+	return nil
 }
 
-// readAhead visits a part of the log that ends with a block, while another core decodes the next blocks.
-func readAhead(
-	ctx context.Context, store *storage.Store, first, last graph.Seq, visit func([]graph.Record) error,
-) error {
-	const ahead = 2
-	decoded := make(chan []graph.Record, ahead)
-	stages, ctx := errgroup.WithContext(ctx)
-	stages.Go(func() error {
-		defer close(decoded)
-		// Beside the blocks that wait, one is being decoded and one visited.
-		var blocks [ahead + 2]storage.Block
-		for i, next := 0, first; next <= last; i++ {
-			block, err := store.BlockInto(&blocks[i%len(blocks)], next)
-			if err != nil {
-				return err
-			}
-			records := block.From(next)
-			next += graph.Seq(len(records))
-			select {
-			case decoded <- records:
-			case <-ctx.Done():
-				return ctx.Err()
+// stretchesToIndex divides some records, and yields the first and the last of each stretch.
+func stretchesToIndex(first, last graph.Seq) iter.Seq2[graph.Seq, graph.Seq] {
+	return func(yield func(graph.Seq, graph.Seq) bool) {
+		for start := first; start <= last; start += RecordsInTransaction {
+			if !yield(start, min(last, start+RecordsInTransaction-1)) {
+				return
 			}
 		}
-		return nil
-	})
-	stages.Go(func() error {
-		for records := range decoded {
-			if err := visit(records); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return stages.Wait()
+	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -207,10 +208,13 @@ func (r *rewrite) copyAndIndex(ctx context.Context) error {
 	}
 	first := r.indexed + 1
 	r.indexed = r.progress.Head.Records
-	return readAhead(ctx, r.next.store, first, r.indexed, func(records []graph.Record) error {
-		r.next.state.Index(records)
-		return r.next.state.Err()
-	})
+	state := r.next.state
+	for first, last := range stretchesToIndex(first, r.indexed) {
+		if err := cmp.Or(ctx.Err(), state.IndexStored(first, last), state.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // swap puts the next generation in service. The caller holds every lock but stateMu.
