@@ -149,7 +149,7 @@ const (
 	packedFraction = 0.8
 	// OpenFraction is what open pages may take of the rest. They are many small objects that come and go, so they
 	// fragment the heap.
-	OpenFraction = 0.6
+	OpenFraction = 0.7
 )
 
 func (c *Cache) packedLimit() int64 { return int64(packedFraction * float64(c.limit)) }

@@ -106,7 +106,8 @@ func (g *generation) limitPages(limit int64) (crowded bool, err error) {
 	if len(g.saving) > 0 {
 		err = g.finishCheckpoint()
 	}
-	return pages.Usage().Unsaved > limit/3, err
+	// There must be room for as many again, which are packed while these are being saved.
+	return pages.Usage().Unsaved > limit/5*2, err
 }
 
 // packAhead spreads most of a checkpoint's pause over many short ones, and reports whether that is done.
