@@ -31,7 +31,8 @@ func (s *segment) add(page Page) (offset uint32, size int) {
 	e.Uint(page.Key.Number)
 	e.Uint(page.Key.Sub)
 	e.Count(len(page.Data))
-	s.bytes = append(e, page.Data...)
+	e = append(e, page.Data...)
+	s.bytes = e
 	return uint32(start), len(s.bytes) - start
 }
 

@@ -97,8 +97,8 @@ func (c *SourceContext) turnAt(meeting *peerMeeting, part float32) {
 	}
 }
 
-// overlapAndStrangers reads a stretch of a peer's timeline. Overlap counts the source's other partners in it, the latest
-// counting most. ToStrangers has a bit for each event with any other node, since only those need signals.
+// overlapAndStrangers reads a stretch of a peer's timeline. Overlap counts the source's other partners in it, the
+// latest counting most. ToStrangers has a bit for each event with any other node, since only those need signals.
 func (c *SourceContext) overlapAndStrangers(
 	node graph.NodeID, events []graph.Edge, partner graph.NodeID,
 ) (overlap float32, toStrangers uint32) {
