@@ -136,7 +136,7 @@ func (t *Table[T]) Change(number int) *T {
 
 func (t *Table[T]) firstChange(number int) *T {
 	c := t.cache
-	// A snapshot that has been saved may evict, so the slots change only under the lock.
+	// Eviction clears slots under the lock, so they grow under it too.
 	c.mu.Lock()
 	if more := number + 1 - len(t.slots); more > 0 {
 		t.slots = append(t.slots, make([]atomic.Pointer[page[T]], more)...)
