@@ -1,4 +1,4 @@
-"""Trains tgm-lib's TPNet on tgbl-wiki for a limited time, and prints that time and its MRR as JSON.
+"""Trains tgm-lib's TPNet on tgbl-wiki for a limited time, and prints its epochs and its MRR as JSON.
 
 Usage: tpnet.py EDGES SECONDS SEED
 """
