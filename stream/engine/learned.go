@@ -35,7 +35,7 @@ func (e *Engine) LearnedModel(ctx context.Context) (learned LearnedModel, err er
 }
 
 // AdoptModel takes over what another instance has learned, if that is for the model in service and, without
-// evenIfEarlier, from more events. It writes nothing to the log, since no verdict depends on the link model.
+// evenIfEarlier, from no fewer events. It writes nothing to the log, since no verdict depends on the link model.
 func (e *Engine) AdoptModel(ctx context.Context, learned LearnedModel, evenIfEarlier bool) (adopted bool, err error) {
 	saved, err := e.config.Model.decode(learned.File)
 	var model *predict.Model
@@ -50,7 +50,7 @@ func (e *Engine) AdoptModel(ctx context.Context, learned LearnedModel, evenIfEar
 	}
 	defer e.judge.release()
 	own := &e.Progress().Model
-	if e.Err() != nil || learned.ID != own.ID || saved.Events <= own.Events && !evenIfEarlier {
+	if e.Err() != nil || learned.ID != own.ID || saved.Events < own.Events && !evenIfEarlier {
 		return false, e.Err()
 	}
 	state := e.current.state

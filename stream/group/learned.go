@@ -29,8 +29,8 @@ type modelSharer struct {
 	// shared is the version that was last published or adopted, and when.
 	shared   modelVersion
 	sharedAt time.Time
-	// hasLed is set while the instance is the leader, and after that until it has published what it learned.
-	hasLed bool
+	// publishes is set while the instance is the leader, or has learned something that the topic lacks.
+	publishes bool
 }
 
 type modelVersion struct {
@@ -102,7 +102,8 @@ func (s *modelSharer) adopt(ctx context.Context) error {
 	// A model that holds nothing but what the group gave it follows the leader, even to an earlier version.
 	followsLeader := s.shared == s.ownVersion() && !s.engine.Progress().IsLeader
 	adopted, err := s.engine.AdoptModel(ctx, *s.unadopted, followsLeader)
-	if errors.Is(err, engine.ErrBadModel) {
+	isBad := errors.Is(err, engine.ErrBadModel)
+	if isBad {
 		// Another try would fail too, and this instance must go on, in case it becomes the leader.
 		s.engine.Config().Log.Error("this instance cannot use its group's model; give all the same model flags",
 			"cause", err)
@@ -110,24 +111,28 @@ func (s *modelSharer) adopt(ctx context.Context) error {
 		return err
 	}
 	s.unadopted = nil
-	if adopted {
+	switch {
+	case adopted:
 		s.shared = s.ownVersion()
-	} else if s.engine.Progress().IsLeader {
+	case s.engine.Progress().IsLeader:
 		// The topic ends in a model that is not the leader's, and the others are following it.
 		s.shared = modelVersion{}
+	case !isBad:
+		// This instance has learned more than the topic holds, as a leader that was killed has.
+		s.publishes = true
 	}
 	return nil
 }
 
 // publish writes the leader's model once it has changed. An older model changes more slowly, so it waits longer.
-// An instance that has just lost the lead writes its own at once, so that the next leader gets all that it learned.
+// An instance that has lost the lead writes its own at once, so that the next leader gets all that it learned.
 func (s *modelSharer) publish(ctx context.Context) error {
 	const shortestGap, longestGap, gapForEachEvent = 2 * time.Second, time.Minute, 100 * time.Microsecond
 	version := s.ownVersion()
 	gap := min(longestGap, shortestGap+gapForEachEvent*time.Duration(version.events))
 	isLeader := s.engine.Progress().IsLeader
-	s.hasLed = isLeader || s.hasLed && version != s.shared
-	if !s.hasLed || version == s.shared || isLeader && time.Since(s.sharedAt) < gap {
+	s.publishes = isLeader || s.publishes && version != s.shared
+	if !s.publishes || version == s.shared || isLeader && time.Since(s.sharedAt) < gap {
 		return nil
 	}
 	learned, err := s.engine.LearnedModel(ctx)

@@ -76,3 +76,32 @@ func TestBothServeOneModelAfterTheLeadChangesBetweenTwoWrites(t *testing.T) {
 		})
 	}
 }
+
+func TestBothServeOneModelAfterAKilledLeaderComesBack(t *testing.T) {
+	items := st.Generated(900)
+	for name, killedAt := range map[string]int{"it had published all": 300, "it had learned more": 900} {
+		t.Run(name, func(t *testing.T) {
+			old, next := twoInstances(t)
+			old.take(true, items[:300]...)
+			next.take(false, items[:300]...)
+			require.NoError(t, old.share(t.Context()))
+			require.NoError(t, next.share(t.Context()))
+
+			old.take(true, items[300:killedAt]...)
+			next.take(false, items[300:killedAt]...)
+			next.take(true)
+			old.take(false)
+			// A restart keeps the engine's model, and forgets what was shared.
+			old.modelSharer = modelSharer{Member: old.Member}
+			want := old.ownVersion().events
+			for range 3 {
+				for _, i := range []*instance{next, old} {
+					require.NoError(t, i.share(t.Context()))
+					i.sharedAt = i.sharedAt.AddDate(-1, 0, 0)
+				}
+			}
+			require.Equal(t, want, next.ownVersion().events)
+			require.True(t, slices.Equal(old.weights(), next.weights()))
+		})
+	}
+}
