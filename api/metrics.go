@@ -97,6 +97,7 @@ func (w metricWriter) writeServer(s *service.Status) {
 	if s.Group != nil {
 		w.gauge("group_partitions", "Partitions that this instance has been dealt.",
 			float64(len(s.Group.Partitions)), nil)
+		w.gauge("group_leader", "1 if this instance trains the group's link model.", oneIf(s.Group.Leader), nil)
 		w.gauge("provisional_verdicts", "Events whose pair's owner has not been heard from.",
 			float64(s.Verdicts.Provisional), nil)
 	}

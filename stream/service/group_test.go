@@ -52,9 +52,13 @@ func agree(t *testing.T, events int, members ...running) {
 	brokertest.Eventually(t, "the group agrees", func() bool {
 		records, err := members[0].config.Cluster.ReadAll(t.Context(), members[0].config.Prefix+".clean")
 		dealt, clean := 0, fold[query.Edge](t, records)
+		leaders := 0
 		for _, m := range members {
 			s := m.Status()
 			dealt += len(s.Group.Partitions)
+			if s.Group.Leader {
+				leaders++
+			}
 			working := len(s.Group.Partitions) > 0 && s.Lag == Lag{} && m.Ready() == nil
 			settled := s.Verdicts.Held+s.Verdicts.Provisional == 0 &&
 				s.Verdicts.Kept+s.Verdicts.Dropped+s.Verdicts.Deleted == events
@@ -62,7 +66,7 @@ func agree(t *testing.T, events int, members ...running) {
 				return false
 			}
 		}
-		return dealt == publish.Partitions && err == nil
+		return dealt == publish.Partitions && leaders == 1 && err == nil
 	})
 }
 

@@ -104,6 +104,7 @@ type GroupStatus struct {
 	Name       string `json:"name"`
 	Generation int    `json:"generation" doc:"0 while the partitions are being assigned"`
 	Partitions []int  `json:"partitions" nullable:"false" doc:"Those of the verdicts topic that the instance has"`
+	Leader     bool   `json:"leader" doc:"The instance trains the group's link model"`
 	Whole      bool   `json:"whole" doc:"The instance holds the whole graph, so it answers queries"`
 }
 
@@ -136,6 +137,7 @@ func (s *Service) Status() Status {
 		if share := s.publisher.Assignment(); share != nil {
 			status.Group.Generation = share.Generation
 			status.Group.Partitions = share.Partitions()
+			status.Group.Leader = share.IsLeader()
 		} else {
 			status.Kafka.Ready = false
 		}
