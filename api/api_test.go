@@ -414,7 +414,18 @@ func TestAStartingServerIsAliveAndNotReady(t *testing.T) {
 	for target, want := range map[string]int{"/healthz": 200,
 		"/readyz": 503, "/v1/predictions?node=a": 503} {
 		answer := httptest.NewRecorder()
-		Starting().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, target, nil))
+		Starting(Access{}).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, target, nil))
 		require.Equal(t, want, answer.Code)
+	}
+}
+
+func TestAStartingServerServesProfilesToTheMainTokenAlone(t *testing.T) {
+	handler := Starting(Access{Token: "main", ReadToken: "read"})
+	for token, want := range map[string]int{"main": 200, "read": 403, "wrong": 401} {
+		request := httptest.NewRequest(http.MethodGet, "/debug/pprof/heap", nil)
+		request.Header.Set("Authorization", "Bearer "+token)
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, request)
+		require.Equal(t, want, answer.Code, token)
 	}
 }

@@ -72,14 +72,20 @@ func writeUnavailable(w http.ResponseWriter, detail string) {
 	writeProblem(w, http.StatusServiceUnavailable, detail)
 }
 
-// Starting returns the handler that stands in while the data directory is opened: alive, and not ready.
-func Starting() http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/healthz" {
-			writeUnavailable(w, "the server is recovering its graph; try again shortly")
-			return
-		}
+// Starting returns the handler that stands in while the data directory is opened: alive, and not ready. It serves
+// profiles, so that a slow start can be looked into.
+func Starting(access Access) http.Handler {
+	profiles := http.NewServeMux()
+	addProfiles(profiles)
+
+	mux := http.NewServeMux()
+	mux.Handle(profilesPath, access.guard(profiles))
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write([]byte(`{"status":"ok"}` + "\n"))
 	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		writeUnavailable(w, "the server is recovering its graph; try again shortly")
+	})
+	return mux
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"corvid/api"
-	"corvid/stream/service"
 )
 
 // listenFlags say where the API listens, and for whom.
@@ -61,9 +60,8 @@ func (f *listenFlags) listen(ctx context.Context) (listener net.Listener, url st
 	return listener, "http://" + listener.Addr().String(), nil
 }
 
-func (f *listenFlags) routes(service *service.Service) http.Handler {
-	access := api.Access{Token: f.Token, ReadToken: f.ReadToken, PredictToken: f.PredictToken, Hosts: f.AllowHost}
-	return api.New(service, access, version())
+func (f *listenFlags) access() api.Access {
+	return api.Access{Token: f.Token, ReadToken: f.ReadToken, PredictToken: f.PredictToken, Hosts: f.AllowHost}
 }
 
 // serveHTTP serves whichever handler is current until ctx ends, and returns once no request is using one.

@@ -144,7 +144,7 @@ func (c *serveCommand) serve(
 
 	// The probes are answered from the start, so that a long recovery does not pass for a hang.
 	var handler atomic.Pointer[http.Handler]
-	handler.Store(new(api.Starting()))
+	handler.Store(new(api.Starting(c.access())))
 	ctx, stop := context.WithCancel(in)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
@@ -157,7 +157,7 @@ func (c *serveCommand) serve(
 		return errors.Join(err, parts.Wait())
 	}
 	s.url = url
-	handler.Store(new(c.routes(s.Service)))
+	handler.Store(new(api.New(s.Service, c.access(), version())))
 	log.Info("serving", "url", url, "events", s.Status().Events.Stored)
 	parts.Go(func() error { return s.Run(ctx) })
 	parts.Go(func() error {
