@@ -20,7 +20,8 @@ type loadCommand struct {
 
 func (*loadCommand) Help() string {
 	return "Stores history much faster than send. " +
-		"The next serve answers from all of it at once, and judges it in order of time.\n\n" +
+		"The next serve answers from all of it, and judges it in order of time. " +
+		"With too little --memory, it must judge a part before it answers.\n\n" +
 		"Example:\n\n  corvid load history.csv --data ./graph"
 }
 

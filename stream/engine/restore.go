@@ -129,6 +129,10 @@ func (e *Engine) applySettings(file *stored.ModelFile, now mode) (changed bool, 
 func (e *Engine) indexUnjudged(ctx context.Context) error {
 	p := e.Progress()
 	for first, last := range stretchesToIndex(p.Applied.Through+1, p.Head.Records) {
+		if e.Budget().Backlogged {
+			e.config.Log.Info("judging stored events before serving, since they cannot all wait in memory; "+
+				"a larger --memory starts sooner", "indexed", first-1, "records", p.Head.Records)
+		}
 		for e.Budget().Backlogged {
 			if err := e.Judge(ctx, e.Progress().Applied.Through+storage.MaxBatch); err != nil {
 				return err
