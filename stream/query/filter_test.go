@@ -285,3 +285,19 @@ func BenchmarkFilter(b *testing.B) {
 	b.ReportMetric(took[1]/took[0], "rare/unfiltered")
 	b.ReportMetric(took[2]/took[0], "common/unfiltered")
 }
+
+func TestAnEmptyListOfSimilarNodesSaysThatThereWasNoSurvey(t *testing.T) {
+	g := st.Open(t, st.DenoiserAlone(t))
+	g.Settle(visit(0, 1, 0), visit(0, 2, 1))
+	nearest, notes, err := g.Queries.SimilarWithin(t.Context(), "item:1", 10, query.Filter{})
+	require.NoError(t, err)
+	require.Empty(t, nearest)
+	require.Len(t, notes, 1)
+	require.Contains(t, notes[0], "no survey")
+
+	require.NoError(t, g.Analytics.Compute(t.Context()))
+	nearest, notes, err = g.Queries.SimilarWithin(t.Context(), "item:1", 10, query.Filter{})
+	require.NoError(t, err)
+	require.NotEmpty(t, nearest)
+	require.Empty(t, notes)
+}

@@ -9,14 +9,17 @@ import (
 	"corvid/stream/core"
 )
 
+const noVectorNote = "the node has no vector, since no survey has covered it or its neighbours yet; " +
+	"the status shows the latest survey, and has an alarm if there is no memory for one"
+
 // Similar returns the k nodes of its own type that are nearest to one in the embedding, nearest first.
 func (q *Queries) Similar(ctx context.Context, node string, k int) ([]analytics.Neighbour, error) {
 	nearest, _, err := q.SimilarWithin(ctx, node, k, Filter{})
 	return nearest, err
 }
 
-// SimilarWithin is Similar under a filter, whose type is the node's own unless it gives one. It also returns the notes
-// on the filter.
+// SimilarWithin is Similar under a filter, whose type is the node's own unless it gives one. It also returns notes on
+// the filter, and on a node that has no vector.
 func (q *Queries) SimilarWithin(
 	ctx context.Context, node string, k int, filter Filter,
 ) (nearest []analytics.Neighbour, notes []string, err error) {
@@ -31,8 +34,11 @@ func (q *Queries) SimilarWithin(
 		notes = filter.notes(view)
 		return nil
 	})
-	if err != nil || profile.Vector == nil {
-		return []analytics.Neighbour{}, notes, err
+	if err != nil {
+		return nil, nil, err
+	}
+	if profile.Vector == nil {
+		return []analytics.Neighbour{}, append(notes, noVectorNote), nil
 	}
 	result := q.analytics.Latest()
 	rows, err := q.allowedRows(ctx, result, node, &filter)
