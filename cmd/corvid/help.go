@@ -40,8 +40,8 @@ var helpTexts = kong.Vars{
 	"read_token": "A second token, for queries only: no writes, explanations, rejected records, erasure or " +
 		"backups.",
 	"allow_host": "Domain names under which a server with no token may be reached.",
-	"memory": "The most memory to use, such as 4GiB. The rest of the index stays on disk (default: half " +
-		"of the machine's, or three quarters of a container's).",
+	"memory": "The most memory to use, such as 4GiB, and at least 1GiB. The rest of the index stays on disk " +
+		"(default: half of the machine's, or three quarters of a container's).",
 	"min_free": "Take no input while the disk has less than this free",
 	"retention": "Expire events that are this much older than recent ones, such as 90d (default: keep " +
 		"everything).",
