@@ -77,6 +77,8 @@ def test_ids_and_times_arrive_as_they_are(client: Client) -> None:
     assert client.edges("raw").empty
 
 
+# The list is empty, with a warning, until the first survey has ended.
+@pytest.mark.filterwarnings("ignore:the node has no vector")
 def test_similar_nodes_take_filters(shop: Client) -> None:
     deadline = time.monotonic() + 60
     while len(shop.similar("item:2", where=["in_stock!=false"])) != 2 and time.monotonic() < deadline:
