@@ -50,27 +50,38 @@ func (i *instance) weights() (weights []float32) {
 	return weights
 }
 
+// leaderAndFollower returns two instances that have judged some items and shared the model.
+func leaderAndFollower(t *testing.T, items []ingest.Item) (leader, follower *instance) {
+	leader, follower = twoInstances(t)
+	leader.take(true, items...)
+	follower.take(false, items...)
+	require.NoError(t, leader.share(t.Context()))
+	require.NoError(t, follower.share(t.Context()))
+	return leader, follower
+}
+
+// shareByTurns has each instance share a few times, without the wait between two writes.
+func shareByTurns(t *testing.T, instances ...*instance) {
+	for range 3 {
+		for _, i := range instances {
+			require.NoError(t, i.share(t.Context()))
+			i.sharedAt = i.sharedAt.AddDate(-1, 0, 0)
+		}
+	}
+}
+
 func TestBothServeOneModelAfterTheLeadChangesBetweenTwoWrites(t *testing.T) {
 	items := st.Generated(1500)
 	for name, newLeaderLearnsUpTo := range map[string]int{"the old leader knows more": 600, "the new one does": 1500} {
 		t.Run(name, func(t *testing.T) {
-			old, next := twoInstances(t)
-			old.take(true, items[:300]...)
-			next.take(false, items[:300]...)
-			require.NoError(t, old.share(t.Context()))
-			require.NoError(t, next.share(t.Context()))
+			old, next := leaderAndFollower(t, items[:300])
 
 			old.take(true, items[300:600]...)
 			next.take(false, items[300:600]...)
 			old.take(false, items[600:newLeaderLearnsUpTo]...)
 			next.take(true, items[600:newLeaderLearnsUpTo]...)
 			want := max(old.ownVersion().events, next.ownVersion().events)
-			for range 3 {
-				for _, i := range []*instance{old, next} {
-					require.NoError(t, i.share(t.Context()))
-					i.sharedAt = i.sharedAt.AddDate(-1, 0, 0)
-				}
-			}
+			shareByTurns(t, old, next)
 			require.Equal(t, want, old.ownVersion().events)
 			require.True(t, slices.Equal(old.weights(), next.weights()))
 		})
@@ -81,11 +92,7 @@ func TestBothServeOneModelAfterAKilledLeaderComesBack(t *testing.T) {
 	items := st.Generated(900)
 	for name, killedAt := range map[string]int{"it had published all": 300, "it had learned more": 900} {
 		t.Run(name, func(t *testing.T) {
-			old, next := twoInstances(t)
-			old.take(true, items[:300]...)
-			next.take(false, items[:300]...)
-			require.NoError(t, old.share(t.Context()))
-			require.NoError(t, next.share(t.Context()))
+			old, next := leaderAndFollower(t, items[:300])
 
 			old.take(true, items[300:killedAt]...)
 			next.take(false, items[300:killedAt]...)
@@ -94,12 +101,7 @@ func TestBothServeOneModelAfterAKilledLeaderComesBack(t *testing.T) {
 			// A restart keeps the engine's model, and forgets what was shared.
 			old.modelSharer = modelSharer{Member: old.Member}
 			want := old.ownVersion().events
-			for range 3 {
-				for _, i := range []*instance{next, old} {
-					require.NoError(t, i.share(t.Context()))
-					i.sharedAt = i.sharedAt.AddDate(-1, 0, 0)
-				}
-			}
+			shareByTurns(t, next, old)
 			require.Equal(t, want, next.ownVersion().events)
 			require.True(t, slices.Equal(old.weights(), next.weights()))
 		})
